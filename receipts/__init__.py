@@ -1,0 +1,1 @@
+"""Does an independent scanner agree?"""

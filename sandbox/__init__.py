@@ -1,0 +1,1 @@
+"""Does the cited code do what is claimed?"""
