@@ -1,0 +1,99 @@
+"""What a change did to one file."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from grounding.citation import Side
+
+CONTEXT_LINES = 3
+
+
+class DiffError(Exception):
+    """The change cannot be worked out. The message is one sentence with the remedy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Old lines replaced by new ones. An empty range starts at the line that follows it."""
+
+    old: range
+    new: range
+
+    def lines(self, side: Side) -> range:
+        return self.old if side == "LEFT" else self.new
+
+
+Hunk = Edit
+"""Edits that stand close together, with their context. The last hunk may reach past the end of the file."""
+
+
+def edits_of(marks: Iterable[str], old: int, new: int) -> Iterator[Edit]:
+    """The edits in a hunk's `+`, `-` and ` ` marks, which begin at the given lines."""
+    old_start, new_start = old, new
+    for mark in (*marks, " "):
+        if mark == "-":
+            old += 1
+        elif mark == "+":
+            new += 1
+        elif mark == " ":
+            if (old, new) != (old_start, new_start):
+                yield Edit(range(old_start, old), range(new_start, new))
+            old_start, new_start = old, new = old + 1, new + 1
+
+
+class FileChange:
+    """`old_path` is None for an added file, and `new_path` for a deleted one."""
+
+    def __init__(self, old_path: str | None, new_path: str | None, edits: Callable[[], Iterable[Edit]]) -> None:
+        self.old_path, self.new_path, self._find_edits = old_path, new_path, edits
+        self.path = new_path or old_path or ""
+
+    @cached_property
+    def edits(self) -> tuple[Edit, ...]:
+        return tuple(self._find_edits())
+
+    @cached_property
+    def hunks(self) -> tuple[Hunk, ...]:
+        """As GitHub shows them, however much context the diff was written with."""
+        hunks: list[Hunk] = []
+        for edit in self.edits:
+            old, new = (range(max(1, r.start - CONTEXT_LINES), r.stop + CONTEXT_LINES) for r in (edit.old, edit.new))
+            if hunks and new.start <= hunks[-1].new.stop:
+                last = hunks.pop()
+                old, new = range(last.old.start, old.stop), range(last.new.start, new.stop)
+            hunks.append(Hunk(old, new))
+        return tuple(hunks)
+
+    def added_lines(self) -> Iterator[int]:
+        for edit in self.edits:
+            yield from edit.new
+
+    def shows(self, side: Side, first: int, last: int) -> bool:
+        """Whether the lines overlap a hunk."""
+        return _overlaps(self.hunks, side, first, last)
+
+    def changes(self, side: Side, first: int, last: int) -> bool:
+        """Whether one of the lines is deleted (on the left) or added (on the right)."""
+        return _overlaps(self.edits, side, first, last)
+
+    def new_line(self, old_line: int) -> int:
+        """Where an old line is now; for a deleted line, where it would be."""
+        at = bisect_right(self.edits, old_line, key=lambda edit: edit.old.start)
+        if at == 0:
+            return old_line
+        edit = self.edits[at - 1]
+        if old_line in edit.old:
+            return edit.new.start + min(old_line - edit.old.start, max(len(edit.new) - 1, 0))
+        return old_line + edit.new.stop - edit.old.stop
+
+
+def _overlaps(edits: tuple[Edit, ...], side: Side, first: int, last: int) -> bool:
+    for at in range(bisect_left(edits, first + 1, key=lambda edit: edit.lines(side).stop), len(edits)):
+        lines = edits[at].lines(side)
+        if lines.start > last:
+            break
+        if lines:
+            return True
+    return False

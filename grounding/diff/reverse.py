@@ -1,0 +1,122 @@
+"""Undoing a unified diff on the head, which gives the source as it was before."""
+
+import codecs
+import hashlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+from grounding.diff.change import DiffError, Edit, FileChange, edits_of
+from grounding.diff.unified import Patch
+from grounding.source import Entry, Source, hash_blob
+from grounding.source.interface import FILE_MODE, is_inside
+
+# git writes `a/` and `b/`, or the others under `diff.mnemonicPrefix`.
+_PREFIXES = ("a/", "b/", "c/", "i/", "o/", "w/", "1/", "2/")
+
+
+class Reversed:
+    """A source with some files put back as they were. None stands for a file that was not there."""
+
+    def __init__(self, head: Source, before: dict[str, bytes | None]) -> None:
+        self._head, self._before = head, before
+
+    def paths(self) -> Collection[str]:
+        kept = (path for path in self._head.paths() if path not in self._before)
+        return {*kept, *(path for path, content in self._before.items() if content is not None)}
+
+    def entry(self, path: str) -> Entry | None:
+        if path not in self._before:
+            return self._head.entry(path)
+        content = self._before[path]
+        return None if content is None else Entry("file", len(content))
+
+    def read(self, path: str) -> bytes | None:
+        return self._before[path] if path in self._before else self._head.read(path)
+
+    def blob_id(self, path: str) -> str | None:
+        content = self.read(path)
+        return None if content is None else hash_blob(content)
+
+    def digest(self) -> str:
+        changed = (f"{path}\0{self.blob_id(path)}\0" for path in sorted(self._before))
+        return hashlib.sha256(os.fsencode(self._head.digest() + "".join(changed))).hexdigest()
+
+    def files(self) -> Iterator[tuple[str, int, bytes]]:
+        modes = {}
+        for path, mode, content in self._head.files():
+            if path in self._before:
+                modes[path] = mode
+            else:
+                yield path, mode, content
+        for path, before in self._before.items():
+            if before is not None:
+                yield path, modes.get(path, FILE_MODE), before
+
+
+def reverse(patches: Sequence[Patch], head: Source) -> tuple[Source, list[FileChange]]:
+    changes: dict[str, FileChange] = {}
+    before: dict[str, bytes | None] = {}
+    for patch in patches:
+        old_path, new_path = _paths(patch, head)
+        path = new_path or old_path or ""
+        if not all(is_inside(name) for name in (path, old_path or path)):
+            raise DiffError(f"The diff names {path!r}, which is outside the repository; write it from the root.")
+        if earlier := changes.get(path):
+            # git writes a file that became a link, or the reverse, as a deletion and an addition.
+            if earlier.new_path or old_path:
+                raise DiffError(f"The diff changes {path} twice; write one diff with `git diff BASE...HEAD`.")
+            old_path = None
+        content, edits = _undo(patch, path, head)
+        if new_path:
+            before.setdefault(new_path, None)
+        if old_path:
+            before[old_path] = content
+        changes[path] = FileChange(old_path, new_path, partial(tuple[Edit, ...], edits))
+    return Reversed(head, before), list(changes.values())
+
+
+def _paths(patch: Patch, head: Source) -> tuple[str | None, str | None]:
+    old, new = patch.old_path or patch.new_path or "", patch.new_path or patch.old_path or ""
+    if not patch.exact:
+        # Without a `rename` header both names are one file's, in two folders or with a suffix such as `.orig`.
+        name = (old if patch.deleted else new).removeprefix("./")
+        below = name.partition("/")[2]
+        prefixed = old != new and old.partition("/")[2] == below
+        if below and (prefixed or (not head.entry(name) and (name.startswith(_PREFIXES) or head.entry(below)))):
+            name = below
+        old = new = name
+    return None if patch.added else old, None if patch.deleted else new
+
+
+def _undo(patch: Patch, path: str, head: Source) -> tuple[bytes | None, list[Edit]]:
+    """The file before the patch, and the patch's edits."""
+    edits = [edit for hunk in patch.hunks for edit in edits_of(hunk.marks, hunk.old_start, hunk.new_start)]
+    entry = head.entry(path)
+    content = b"" if patch.deleted else head.read(path)
+    if content is None:
+        is_submodule = any(line.startswith(b"Subproject commit ") for hunk in patch.hunks for line in hunk.new)
+        if entry is None and not is_submodule:
+            raise DiffError(f"The diff changes {path}, which the head lacks; check out the commit that it leads to.")
+        return None, edits
+
+    *ended, last = content.split(b"\n")
+    lines = [line + b"\n" for line in ended] + ([last] if last else [])
+    old: list[bytes] = []
+    done = 0
+    for hunk in patch.hunks:
+        start, stop = hunk.new_start - 1, hunk.new_start - 1 + len(hunk.new)
+        if not done <= start <= len(lines) or [*map(_bare, lines[start:stop])] != [*map(_bare, hunk.new)]:
+            raise DiffError(
+                f"The diff does not fit {path} at line {hunk.new_start}; check out the commit that the diff leads to."
+            )
+        old += lines[done:start] + [line + b"\n" for line in hunk.old]
+        if hunk.old_ends_bare:
+            old[-1] = old[-1][:-1]
+        done = stop
+    return b"".join(old + lines[done:]), edits
+
+
+def _bare(line: bytes) -> str:
+    """A line without what saving a diff, or sending it as JSON, may change."""
+    return line.removeprefix(codecs.BOM_UTF8).rstrip().decode(errors="replace")

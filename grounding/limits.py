@@ -1,0 +1,15 @@
+"""The stated limits. Each is well above what reviews bring, and going past one is refused with a reason."""
+
+FILE_BYTES = 20 * 2**20
+# A syntax tree takes up to 80 times its file's size, so a larger file grounds as plain text.
+PARSED_BYTES = 2 * 2**20
+QUOTE_CHARACTERS = 20_000
+BODY_CHARACTERS = 65_536
+PATH_CHARACTERS = 4_096
+DIFF_BYTES = 100 * 2**20
+# How far apart the pieces of a quote may stand, and a quote from a finding's body may be from the cited place.
+ELISION_LINES = 80
+BODY_QUOTE_LINES = 5
+# How much source a result repeats.
+SHOWN_LINES = 40
+SHOWN_CHARACTERS = 4_000

@@ -1,0 +1,7 @@
+"""The files that findings are about: a commit, or a folder as it stands."""
+
+from grounding.source.commit import Commit
+from grounding.source.folder import Folder
+from grounding.source.interface import Entry, Source, SourceError, UnknownRevision, hash_blob
+
+__all__ = ["Commit", "Entry", "Folder", "Source", "SourceError", "UnknownRevision", "hash_blob"]

@@ -1,0 +1,57 @@
+"""What every source of files offers."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+FILE_MODE, EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE = 0o100644, 0o100755, 0o120000, 0o160000
+
+
+class SourceError(Exception):
+    """The source cannot be read. The message is one sentence with the remedy."""
+
+
+class UnknownRevision(SourceError):
+    """The repository does not hold the revision, or not yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    kind: Literal["file", "folder", "link", "submodule"]
+    size: int = 0
+    target: str = ""
+    """Where a symbolic link points."""
+
+
+class Source(Protocol):
+    """Paths are relative to the root and use `/`. No method follows a symbolic link or leaves the root."""
+
+    def paths(self) -> Collection[str]:
+        """The paths that `files` gives."""
+
+    def entry(self, path: str) -> Entry | None:
+        """What stands at the path, if anything."""
+
+    def read(self, path: str) -> bytes | None:
+        """The content of a regular file; None for anything else."""
+
+    def blob_id(self, path: str) -> str | None:
+        """The git blob id of what `read` gives."""
+
+    def digest(self) -> str:
+        """A hexadecimal key that changes whenever what `files` gives does."""
+
+    def files(self) -> Iterator[tuple[str, int, bytes]]:
+        """Each file's path, git mode, and content or link target."""
+
+
+def hash_blob(content: bytes) -> str:
+    digest = hashlib.sha1(b"blob %d\0" % len(content), usedforsecurity=False)
+    digest.update(content)
+    return digest.hexdigest()
+
+
+def is_inside(path: str) -> bool:
+    """Whether the path can name something in a repository's tree."""
+    return "\0" not in path and not any(part in ("", ".", "..", ".git") for part in path.lower().split("/"))

@@ -1,0 +1,69 @@
+"""Which files of a folder are the project's own."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from grounding.source.git import open_repository
+from grounding.source.interface import SourceError
+
+LeftOut = Callable[[str, bool], bool]
+"""Takes a path below the root, and whether it is a folder."""
+
+# Outside git, no ignore file tells these from the project.
+_GENERATED = frozenset({"__pycache__", ".cache", ".hg", ".hypothesis", ".nox", ".svn", ".tox", "node_modules"})
+_GENERATED_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+
+
+def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Each file and symbolic link with its own status, in a fixed order."""
+    left_out, folders = _ignored_by_git(root) or _generated(root), [""]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(root / folder) as listing:
+                children = sorted(listing, key=lambda child: child.name)
+        except OSError:
+            continue
+        for child in children:
+            path, is_folder = folder + child.name, child.is_dir(follow_symlinks=False)
+            if child.name == ".git" or left_out(path, is_folder):
+                continue
+            if is_folder and os.path.lexists(f"{child.path}/.git"):
+                # A submodule has ignore rules of its own.
+                yield from ((f"{path}/{inner}", status) for inner, status in walk(root / path))
+            elif is_folder:
+                folders.append(f"{path}/")
+            elif child.is_symlink() or child.is_file():
+                yield path, child.stat(follow_symlinks=False)
+
+
+def _ignored_by_git(root: Path) -> LeftOut | None:
+    if not any(os.path.lexists(folder / ".git") for folder in (root, *root.parents)):
+        return None
+    try:
+        repository, prefix = open_repository(root)
+    except SourceError:
+        return None
+    tracked = {entry.path for entry in repository.index}
+    for path in list(tracked):
+        while (path := path.rpartition("/")[0]) and path not in tracked:
+            tracked.add(path)
+
+    def ignored(path: str, is_folder: bool) -> bool:
+        path = prefix + path
+        return path not in tracked and repository.path_is_ignored(f"{path}/" if is_folder else path)
+
+    # A folder that git ignores as a whole, such as an unpacked release, is not part of the work tree around it.
+    unrelated = prefix and prefix.removesuffix("/") not in tracked and repository.path_is_ignored(prefix)
+    return None if unrelated else ignored
+
+
+def _generated(root: Path) -> LeftOut:
+    def generated(path: str, is_folder: bool) -> bool:
+        name = path.rpartition("/")[2]
+        if not is_folder:
+            return name == ".env" or name.startswith(".env.")
+        return name in _GENERATED or any(os.path.lexists(root / path / mark) for mark in _GENERATED_MARKS)
+
+    return generated
