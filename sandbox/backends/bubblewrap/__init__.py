@@ -1,0 +1,1 @@
+"""The embedded back end, for machines where no engine answers."""

@@ -1,0 +1,74 @@
+"""Lines of JSON to and from a harness, with a deadline and a cap on everything that is read."""
+
+import json
+import time
+from abc import ABC, abstractmethod
+from typing import Any
+
+from sandbox.fault import Fault, brief
+
+_MAX_REPORT_BYTES = 4 * 1024**2
+
+
+class Channel(ABC):
+    def __init__(self) -> None:
+        self._unread = bytearray()
+        self._complaint = b""
+
+    @abstractmethod
+    def write(self, data: bytes, seconds: float) -> None:
+        """Send to the harness's standard input. Raises OSError."""
+
+    @abstractmethod
+    def read(self, seconds: float) -> tuple[bytes, bytes] | None:
+        """The next piece of its standard output and error, or None at their end. Raises OSError."""
+
+    def ask(self, order: object, seconds: float) -> dict[str, Any]:
+        deadline = time.monotonic() + seconds
+        try:
+            self._send(json.dumps(order).encode() + b"\n", seconds)
+            while b"\n" not in self._unread:
+                self._receive(deadline - time.monotonic())
+        except TimeoutError:
+            raise Fault("sandbox_lost", "The sandbox stopped answering; run the probe again.", retry=True) from None
+        except OSError as error:
+            raise self._lost(str(error)) from None
+        line, _, self._unread = self._unread.partition(b"\n")
+        try:
+            report = json.loads(line)
+        except (ValueError, RecursionError):
+            report = None
+        if not isinstance(report, dict):
+            raise garbled()
+        if "fault" in report:
+            raise Fault(str(report["fault"]), brief(report.get("reason"), 400), retry=report.get("retry") is True)
+        return report
+
+    def _send(self, data: bytes, seconds: float) -> None:
+        try:
+            self.write(data, seconds)
+        except ConnectionError:
+            return  # The harness has gone, and its last words are still to be read.
+
+    def _receive(self, seconds: float) -> None:
+        if seconds <= 0:
+            raise TimeoutError
+        piece = self.read(seconds)
+        if piece is None:
+            raise self._lost(self._complaint.decode(errors="replace").strip().rpartition("\n")[2])
+        self._unread += piece[0]
+        self._complaint = (self._complaint + piece[1])[-2000:]
+        if len(self._unread) > _MAX_REPORT_BYTES:
+            raise garbled()
+
+    @staticmethod
+    def _lost(detail: str) -> Fault:
+        said = f" ({brief(detail)})" if detail else ""
+        reason = (
+            f"The sandbox ended before it reported{said}; run the probe again, and `prooftier doctor` if it recurs."
+        )
+        return Fault("sandbox_lost", reason, retry=True)
+
+
+def garbled() -> Fault:
+    return Fault("harness_failed", "The sandbox's report could not be read; run `prooftier doctor` to check the image.")

@@ -1,0 +1,1 @@
+"""The main back end: one container a finding."""

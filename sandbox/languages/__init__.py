@@ -1,0 +1,1 @@
+"""One module for each language that probes can be written in."""

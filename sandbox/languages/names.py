@@ -1,0 +1,20 @@
+"""How languages are named by findings and by file suffixes."""
+
+RUNNABLE = ("python",)
+
+_SUFFIXES = {
+    "python": ("py", "pyw"),
+    "javascript": ("js", "cjs", "mjs", "jsx"),
+    "typescript": ("ts", "cts", "mts", "tsx"),
+    "go": ("go",),
+    "c": ("c", "h"),
+    "c++": ("cc", "cpp", "cxx", "hh", "hpp"),
+}
+
+LANGUAGE_BY_SUFFIX = {f".{suffix}": name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
+LANGUAGE_BY_SPELLING = {
+    **{spelling: name for name, suffixes in _SUFFIXES.items() for spelling in (name, *suffixes)},
+    "python3": "python",
+    "node": "javascript",
+    "golang": "go",
+}

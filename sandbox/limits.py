@@ -1,0 +1,17 @@
+"""What one run may use. Both back ends and the harness enforce the same figures."""
+
+MEMORY_BYTES = 512 * 1024**2
+SCRATCH_BYTES = 64 * 1024**2
+SCRATCH_FILES = 20_000
+PROCESSES = 128
+OPEN_FILES = 1024
+# The start of each stream is kept for judging; a run that goes on to print this much in all is stopped.
+KEPT_OUTPUT_BYTES = 64 * 1024
+OUTPUT_BYTES = 8 * 1024**2
+
+# The kernel's limits lie above the harness's, so that the harness usually stops a run first and can say why.
+HARD_MEMORY_BYTES = MEMORY_BYTES + 2 * SCRATCH_BYTES + 128 * 1024**2
+HARD_PROCESSES = PROCESSES + 32
+
+# Time for everything but the probe itself, such as starting an interpreter on a busy machine.
+GRACE_SECONDS = 60

@@ -1,0 +1,103 @@
+"""One attempt to reproduce a finding: one seal, the runs that the rule asks for, and its ruling."""
+
+from dataclasses import dataclass, field, replace
+
+from sandbox import limits
+from sandbox.backends.channel import Channel, garbled
+from sandbox.backends.interface import MOUNT, Backend, Job, Seal
+from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Control
+from sandbox.fault import Fault, brief
+from sandbox.languages import python
+from sandbox.languages.interface import Language
+from sandbox.place import Place
+from sandbox.probe import Hangs, Probe
+from sandbox.reproduction import Outcome, Reproduction, Setting
+from sandbox.rule import Ruling, judge
+from sandbox.run import Run, read_run
+from sandbox.tree import Tree
+
+__all__ = ["Place", "Reproduction", "reproduce"]
+
+_LANGUAGES: dict[str, Language] = {"python": python}
+
+
+def reproduce(backend: Backend, tree: Tree, place: Place, probe: Probe) -> Reproduction:
+    """A bad probe and a failing engine are outcomes; neither raises."""
+    attempt = _Attempt(place, probe, Setting(backend.name))
+    if place.side != "RIGHT":
+        reason = (
+            "The cited lines were deleted, and this version runs probes only on the head; cite a line that remains."
+        )
+        return attempt.ended("not_run", "side_unsupported", reason)
+    if place.line is None:
+        return attempt.ended("not_run", "no_cited_line", "The finding cites no line to watch; give `line` or `quote`.")
+    try:
+        ruling = attempt.prove(backend, tree)
+    except Fault as fault:
+        return attempt.ended("inconclusive", fault.code, fault.reason, retry=fault.retry)
+    return attempt.ended(ruling.outcome, ruling.code, ruling.reason)
+
+
+@dataclass
+class _Attempt:
+    """Gathers the evidence as it comes, so that a fault halfway keeps what was seen until then."""
+
+    place: Place
+    probe: Probe
+    setting: Setting
+    runs: list[Run] = field(default_factory=list)
+    controls: dict[Control, Run] = field(default_factory=dict)
+
+    def prove(self, backend: Backend, tree: Tree) -> Ruling:
+        language = _LANGUAGES[self.probe.language]
+        program, *arguments = language.command()
+        orders = 1 + len(RUN_SEEDS) + len(Control)
+        job = Job(self.probe.language, program, tuple(arguments), orders * self._patience)
+        self.setting = replace(self.setting, tree_digest=tree.digest())
+        with backend.seal(tree, job) as seal:
+            self.setting = replace(self.setting, image=seal.image, image_digest=seal.image_digest)
+            ready = seal.channel.ask(language.opening(self._task(seal)), limits.GRACE_SECONDS)
+            self.setting = replace(self.setting, runtime=brief(ready.get("runtime")))
+            while not (ruling := judge(self.probe.expect, self.place, self.runs, self.controls.get(Control.KNOCK_OUT))):
+                if len(self.runs) < len(RUN_SEEDS):
+                    self.runs.append(self._run(seal.channel, None, RUN_SEEDS[len(self.runs)]))
+                else:
+                    self.controls[Control.KNOCK_OUT] = self._run(seal.channel, Control.KNOCK_OUT, CONTROL_SEED)
+            return ruling
+
+    def ended(self, outcome: Outcome, code: str, reason: str, *, retry: bool = False) -> Reproduction:
+        runs, controls = tuple(self.runs), tuple(self.controls.items())
+        return Reproduction(outcome, code, reason, self.place, self.probe, retry, self.setting, runs, controls)
+
+    @property
+    def _patience(self) -> float:
+        return self.probe.timeout + limits.GRACE_SECONDS
+
+    def _run(self, channel: Channel, control: Control | None, seed: int) -> Run:
+        report = channel.ask({"control": control, "seed": seed}, self._patience)
+        try:
+            return read_run(report)
+        except (KeyError, TypeError, ValueError):
+            raise garbled() from None
+
+    def _task(self, seal: Seal) -> dict[str, object]:
+        return {
+            "mount": MOUNT,
+            "path": self.place.path,
+            "lines": [self.place.line, self.place.last_line],
+            "script": self.probe.script,
+            "workdir": self.probe.workdir,
+            "timeout": self.probe.timeout,
+            "expects_hang": isinstance(self.probe.expect, Hangs),
+            "limits": {
+                "memory": limits.MEMORY_BYTES,
+                "scratch": limits.SCRATCH_BYTES,
+                "scratch_files": limits.SCRATCH_FILES,
+                "processes": limits.PROCESSES,
+                "process_rlimit": seal.process_rlimit,
+                "open_files": limits.OPEN_FILES,
+                "kept_output": limits.KEPT_OUTPUT_BYTES,
+                "output": limits.OUTPUT_BYTES,
+                "grace": limits.GRACE_SECONDS,
+            },
+        }

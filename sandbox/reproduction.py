@@ -1,0 +1,81 @@
+"""The outcome of one attempt, and the evidence that is stored with it."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from sandbox.controls import Control
+from sandbox.place import Place
+from sandbox.probe import Probe
+from sandbox.run import Output, Run
+from sandbox.wording import observed
+
+Outcome = Literal["reproduced", "not_reproduced", "inconclusive", "not_run"]
+
+EVIDENCE_VERSION = 1
+TRANSCRIPT_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where the runs took place. What was never reached is None."""
+
+    backend: str | None = None
+    image: str | None = None
+    image_digest: str | None = None
+    runtime: str | None = None
+    tree_digest: str | None = None
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    outcome: Outcome
+    code: str
+    reason: str
+    place: Place
+    probe: Probe
+    # The fault was the sandbox's, so the same job is worth running again.
+    retry: bool = False
+    setting: Setting = Setting()
+    runs: tuple[Run, ...] = ()
+    controls: tuple[tuple[Control, Run], ...] = ()
+
+    def evidence(self) -> dict[str, object]:
+        """Ready for JSON. It is stored for good: add keys freely, and raise the version to change one."""
+        first = self.runs[0] if self.runs else None
+        site = first and (first.raised.site if first.raised else first.stuck_at)
+        return {
+            "evidence_version": EVIDENCE_VERSION,
+            **asdict(self.setting),
+            "place": asdict(self.place),
+            "probe": self.probe.as_json(),
+            "observed": observed(first) if first else None,
+            "site": asdict(site) if site else None,
+            "runs": [_transcript(run) for run in self.runs],
+            "controls": [{"control": control.value, **_transcript(run)} for control, run in self.controls],
+        }
+
+
+def _transcript(run: Run) -> dict[str, object]:
+    raised = run.raised and {"name": run.raised.names[0], "message": _kept(run.raised.message)}
+    return {
+        "observed": observed(run),
+        "exit_status": run.status if run.status >= 0 else None,
+        "signal": -run.status if run.status < 0 else None,
+        "limit": run.limit,
+        "exception": raised,
+        "cited_line_ran": run.cited_line_ran,
+        "stdout": _stream(run.stdout),
+        "stderr": _stream(run.stderr),
+        "seed": run.seed,
+        "seconds": run.seconds,
+    }
+
+
+def _stream(output: Output) -> dict[str, object]:
+    cut = output.cut or len(output.text) > TRANSCRIPT_CHARACTERS
+    return {"text": _kept(output.text), "bytes": output.size, "cut": cut}
+
+
+def _kept(text: str) -> str:
+    # PostgreSQL stores no NUL, even inside JSON.
+    return text[:TRANSCRIPT_CHARACTERS].replace("\0", "\ufffd")

@@ -1,0 +1,96 @@
+"""What the harness saw in one run. These are facts in any language; `rule` judges them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Limit = Literal["time", "memory", "processes", "disk", "output"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A line of the repository."""
+
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Raised:
+    # Every name of the exception's own class, bare first. A base class is not among them.
+    names: tuple[str, ...]
+    message: str
+    # The innermost line of the repository in the traceback, if it passes through any.
+    site: Site | None = None
+    by_probe: bool = False
+    # Set when this exception, or one that led to it, is the sandbox's doing and not the code's.
+    excuse: Literal["import", "memory", "seal"] | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str = ""
+    size: int = 0
+    cut: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    # The exit status, or minus the number of the signal that ended the process.
+    status: int
+    cited_line_ran: bool
+    stdout: Output = Output()
+    stderr: Output = Output()
+    limit: Limit | None = None
+    raised: Raised | None = None
+    # In a control: the exceptions that would have ended the probe, had it not been made to go on.
+    passed_over: tuple[Raised, ...] = ()
+    # At the timeout: the innermost line of the repository on the stack, unless the probe was in a loop of its own.
+    stuck_at: Site | None = None
+    # What the probe did to the code under test, as the end of a sentence.
+    patched: str | None = None
+    # The file that was loaded under the cited module's name, if it is not the cited one.
+    other_copy: str | None = None
+    seed: int = 0
+    seconds: float = 0.0
+
+
+def read_run(report: dict[str, Any]) -> Run:
+    """Raises KeyError, TypeError or ValueError for a report of any other shape."""
+    return Run(
+        status=int(report["status"]),
+        cited_line_ran=report["cited_line_ran"] is True,
+        stdout=Output(**report["stdout"]),
+        stderr=Output(**report["stderr"]),
+        limit=report["limit"],
+        raised=_raised(report["raised"]) if report["raised"] else None,
+        passed_over=tuple(map(_raised, report["passed_over"])),
+        stuck_at=_site(report["stuck_at"]),
+        patched=report["patched"],
+        other_copy=report["other_copy"],
+        seed=int(report["seed"]),
+        seconds=float(report["seconds"]),
+    )
+
+
+def _raised(report: dict[str, Any]) -> Raised:
+    bare, *qualified = map(_storable, report["names"])
+    return Raised(
+        names=(bare, *qualified),
+        message=_storable(report["message"]),
+        site=_site(report["site"]),
+        by_probe=report["by_probe"] is not False,
+        excuse=report["excuse"],
+        detail=_storable(report["detail"]),
+    )
+
+
+def _site(report: list[Any] | None) -> Site | None:
+    if report is None:
+        return None
+    path, line = report
+    return Site(_storable(path), int(line))
+
+
+def _storable(text: object) -> str:
+    return str(text).encode(errors="backslashreplace").decode()

@@ -1,0 +1,47 @@
+"""Runs and expectations in words, to follow "the probe"."""
+
+from sandbox import limits
+from sandbox.fault import brief
+from sandbox.probe import Exits, Expectation, Prints, Raises
+from sandbox.run import Limit, Run, Site
+
+_LIMITS: dict[Limit, str] = {
+    "time": "was still running at its timeout",
+    "memory": f"ran out of memory ({limits.MEMORY_BYTES // 1024**2} MiB)",
+    "processes": f"started more than {limits.PROCESSES} processes and threads",
+    "disk": f"filled its scratch space ({limits.SCRATCH_BYTES // 1024**2} MiB, {limits.SCRATCH_FILES:,} files)",
+    "output": f"printed more than {limits.OUTPUT_BYTES // 1024**2} MiB and was stopped",
+}
+
+
+def observed(run: Run) -> str:
+    if run.limit:
+        return _LIMITS[run.limit] + at(run.stuck_at)
+    if run.raised:
+        message = f" ({brief(run.raised.message, 100)})" if run.raised.message else ""
+        return f"raised {brief(run.raised.names[0])}{message}{at(run.raised.site)}"
+    if run.status < 0:
+        return f"was ended by signal {-run.status}"
+    if run.status > 0:
+        return f"exited with status {run.status}"
+    return _printed(run.stdout.text)
+
+
+def expected(expect: Expectation) -> str:
+    match expect:
+        case Raises(name, message):
+            return f"raise {name}" + (f" with `{brief(message, 100)}`" if message else "")
+        case Prints(text):
+            return f"print `{brief(text, 100)}`" if text else "print nothing"
+        case Exits(status):
+            return f"exit with status {status}"
+        case _:
+            return "hang"
+
+
+def at(site: Site | None) -> str:
+    return f" at {brief(site.path)}:{site.line}" if site else ""
+
+
+def _printed(text: str) -> str:
+    return f"printed `{brief(text, 100)}`" if text.strip() else "ended normally and printed nothing"
