@@ -1,0 +1,89 @@
+"""Ed25519 signing keys in PEM files."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
+from securesystemslib.signer import CryptoSigner, SSlibKey
+
+from receipts.errors import ReceiptError
+
+_MAKE_A_PAIR = "make a pair with `prooftier keygen PREFIX`"
+
+
+@dataclass(frozen=True)
+class PublicKey:
+    id: str
+    pem: str
+    verifier: SSlibKey = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class PrivateKey:
+    public: PublicKey
+    signer: CryptoSigner = field(repr=False, compare=False)
+
+
+def generate(prefix: Path) -> tuple[Path, Path]:
+    """Write a new pair as PREFIX.key, which only its owner can read, and PREFIX.pub."""
+    private_file, public_file = Path(f"{prefix}.key"), Path(f"{prefix}.pub")
+    key = Ed25519PrivateKey.generate()
+    _create(private_file, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, serialization.NoEncryption()), 0o600)
+    try:
+        _create(public_file, _public(key.public_key()).pem.encode(), 0o644)
+    except ReceiptError:
+        private_file.unlink()
+        raise
+    return private_file, public_file
+
+
+def read_private(data: bytes) -> PrivateKey:
+    if b"PUBLIC KEY-----" in data and b"PRIVATE KEY-----" not in data:
+        raise ReceiptError("This is a public key; sign with the private one, PREFIX.key.")
+    try:
+        key = serialization.load_pem_private_key(data, password=None)
+    except TypeError:
+        raise ReceiptError(f"The private key has a passphrase, which CI cannot enter; {_MAKE_A_PAIR}.") from None
+    except (ValueError, UnsupportedAlgorithm):
+        raise ReceiptError(f"This is not a private key in PEM form; {_MAKE_A_PAIR}.") from None
+    if not isinstance(key, Ed25519PrivateKey):
+        raise ReceiptError(f"The private key is not an Ed25519 key; {_MAKE_A_PAIR}.")
+    public = _public(key.public_key())
+    return PrivateKey(public, CryptoSigner(key, public.verifier))
+
+
+def read_public(data: bytes) -> PublicKey:
+    if b"PRIVATE KEY-----" in data:
+        raise ReceiptError("This is a private key; keep it secret and trust the public one, PREFIX.pub.")
+    # The library would read the first and say nothing of the rest.
+    if data.count(b"-----BEGIN ") > 1:
+        raise ReceiptError("This file holds several keys; give each in a file of its own.")
+    try:
+        key = serialization.load_pem_public_key(data)
+    except (ValueError, UnsupportedAlgorithm):
+        raise ReceiptError(f"This is not a public key in PEM form; {_MAKE_A_PAIR}.") from None
+    if not isinstance(key, Ed25519PublicKey):
+        raise ReceiptError(f"The public key is not an Ed25519 key; {_MAKE_A_PAIR}.")
+    return _public(key)
+
+
+def _public(key: Ed25519PublicKey) -> PublicKey:
+    # Receipts store the id, so it must not depend on how a library version derives its default.
+    key_id = hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).hexdigest()
+    pem = key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    return PublicKey(key_id, pem, SSlibKey.from_crypto(key, keyid=key_id))
+
+
+def _create(file: Path, content: bytes, mode: int) -> None:
+    try:
+        with open(file, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            stream.write(content)
+    except FileExistsError:
+        raise ReceiptError(f"{file} exists already and a key is never overwritten; choose another prefix.") from None
+    except OSError as error:
+        raise ReceiptError(f"Cannot write {file} ({error.strerror}); choose a folder that you can write to.") from None

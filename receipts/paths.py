@@ -1,0 +1,121 @@
+"""Which file of the checkout each path in a scan means. Settled once, at signing, and recorded in the receipt.
+
+A path that the checkout or `root` explains is taken as it stands. Any other resolves by a unique suffix: an absolute
+path may have a container's mount in front, and a relative one may lack the folder in which the scanner ran.
+"""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from receipts import uris
+from receipts.causes import Cause
+from receipts.checkout import Checkout
+from receipts.statement import Reference
+
+# What lies under one of these is somebody else's code, even if its name is also that of a file in the repository.
+_DEPENDENCIES = frozenset({"site-packages", "dist-packages", "node_modules", "vendor", "third_party", ".cargo", ".m2"})
+_SYSTEM = ("/usr/lib/", "/usr/lib64/", "/usr/include/", "/usr/local/lib/", "/usr/local/include/", "/go/pkg/mod/")
+
+
+@dataclass(frozen=True)
+class _Found:
+    path: str
+    relative: str | None = None  # as the scanner wrote it, if it was relative
+    mount: str | None = None  # where the top of the checkout was for the scanner, if the path was absolute
+    folder: str | None = None  # the folder that a suffix match put in front of a relative path
+    guessed: bool = False
+
+
+class Paths:
+    def __init__(self, checkout: Checkout, opened_at: Path, root: Path | str | None) -> None:
+        self._checkout, self._root_is_given = checkout, root is not None
+        self.root = _absolute(opened_at if root is None else root)
+        # A root inside the checkout is a real folder in which the scanner ran; any other is the checkout's other name.
+        real_root = Path(opened_at if root is None else root).resolve()
+        inside = real_root.is_relative_to(checkout.top) and real_root.is_dir()
+        self._folder = (real_root if inside else opened_at.resolve()).relative_to(checkout.top).as_posix()
+        mounts = {self.root: self._folder, _absolute(checkout.top): "."}
+        self._mounts = sorted(mounts.items(), key=lambda mount: -len(mount[0]))
+
+    def resolve(self, readings: Mapping[Reference, list[str]]) -> dict[Reference, str | Cause]:
+        """Resolve the references of one run together, for each shows where the scanner stood for the others."""
+        found = {reference: self._first(paths) for reference, paths in readings.items()}
+        files = [each for each in found.values() if isinstance(each, _Found)]
+        mounts = {each.mount for each in files if each.mount is not None}
+        folders = {each.folder for each in files if each.folder is not None}
+        return {
+            reference: self._confirm(each, mounts, folders) if isinstance(each, _Found) else each
+            for reference, each in found.items()
+        }
+
+    def _first(self, readings: list[str]) -> _Found | Cause:
+        outcome: _Found | Cause = Cause.OUTSIDE_REPOSITORY
+        for path in readings:
+            outcome = self._absolute_path(path) if path.startswith("/") else self._relative_path(path)
+            if isinstance(outcome, _Found) or outcome is Cause.AMBIGUOUS_PATH:
+                break
+        return outcome
+
+    def _absolute_path(self, path: str) -> _Found | Cause:
+        for mount, folder in self._mounts:
+            if path.startswith(prefix := mount.rstrip("/") + "/"):
+                exact = self._checkout.find(posixpath.join(folder, path.removeprefix(prefix)))
+                return exact if isinstance(exact, Cause) else _Found(exact, mount=prefix)
+        if self._root_is_given:
+            return Cause.OUTSIDE_REPOSITORY
+        suffixes = [path[at + 1 :] for at, char in enumerate(path) if char == "/"]
+        fits = {
+            fit: path.removesuffix(suffix)
+            for suffix in suffixes
+            for fit in (suffix, posixpath.normpath(posixpath.join(self._folder, suffix)))
+            if fit in self._checkout.tracked
+        }
+        if len(fits) != 1:
+            return Cause.AMBIGUOUS_PATH if fits else Cause.OUTSIDE_REPOSITORY
+        [(fit, mount)] = fits.items()
+        if mount.startswith(_SYSTEM) or not _DEPENDENCIES.isdisjoint(mount.split("/")):
+            return Cause.OUTSIDE_REPOSITORY
+        real = self._checkout.find(fit)
+        return real if isinstance(real, Cause) else _Found(real, mount=mount, guessed=True)
+
+    def _relative_path(self, path: str) -> _Found | Cause:
+        exact = self._checkout.find(posixpath.join(self._folder, path))
+        if not isinstance(exact, Cause):
+            return _Found(exact, relative=path)
+        # A file of the commit that is missing from the disk must not be taken for its namesake elsewhere.
+        missing = posixpath.normpath(posixpath.join(self._folder, path)) in self._checkout.tracked
+        if exact is not Cause.FILE_NOT_FOUND or missing:
+            return exact
+        fits = [fit for fit in self._by_name.get(posixpath.basename(path), ()) if f"/{fit}".endswith(f"/{path}")]
+        if len(fits) != 1:
+            return Cause.AMBIGUOUS_PATH if fits else Cause.FILE_NOT_FOUND
+        real = self._checkout.find(fits[0])
+        return real if isinstance(real, Cause) else _Found(real, folder=fits[0].removesuffix(path), guessed=True)
+
+    def _confirm(self, found: _Found, mounts: Iterable[str], folders: Iterable[str]) -> str | Cause:
+        # With the checkout at /src, /src/build/a.py is a file that git does not track, and not the top-level a.py.
+        mount = found.mount
+        if found.guessed and mount and any(other not in ("/", mount) and mount.startswith(other) for other in mounts):
+            return Cause.FILE_NOT_FOUND
+        # If the scanner seems to have run in web/, its `a.py` may be web/a.py as well as the top-level one.
+        if found.relative and not self._root_is_given:
+            namesakes = {folder + found.relative for folder in folders} - {found.path}
+            if not namesakes.isdisjoint(self._checkout.tracked):
+                return Cause.AMBIGUOUS_PATH
+        return found.path
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self._checkout.tracked:
+            by_name.setdefault(posixpath.basename(path), []).append(path)
+        return by_name
+
+
+def _absolute(folder: Path | str) -> str:
+    """The folder may be one of another machine, so it is not looked up on this one unless it is relative."""
+    path = uris.normalize(str(folder))
+    return path if path.startswith("/") else uris.normalize(str(Path(folder).absolute()))

@@ -1,0 +1,129 @@
+"""The tool of a SARIF run, and the rule behind each of its results."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from receipts import kinds
+from receipts.fields import item, mapping, printable, sequence, text
+
+_CWE_TAG = re.compile(r"(?:external/cwe/)?cwe[-_: ]?(\d{1,5})\b", re.IGNORECASE)
+_CWE_ID = re.compile(r"(?:cwe[-_: ]?)?(\d{1,5})\b", re.IGNORECASE)
+# The other relationships ("incomparable", "disjoint", "canPrecede") do not say that a result is of that weakness.
+_CLASSIFYING = ("equal", "superset", "relevant")
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    version: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+@dataclass(frozen=True)
+class Rule:
+    tool: Tool
+    id: str
+    cwes: frozenset[int]  # as the scanner tags it
+    known: kinds.KnownRule | None
+
+    def __str__(self) -> str:
+        return f"{self.tool.name} {printable(self.id) or 'result'}"
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        """The rule table outranks the scanner's tags: Bandit tags both `eval` and `import subprocess` as CWE-78."""
+        return self.known.kinds if self.known else kinds.of_cwes(self.cwes)
+
+
+class RunRules:
+    """The rules of one run. `by_id` holds those that have been asked for."""
+
+    def __init__(self, run: dict[str, Any]) -> None:
+        tool = mapping(run.get("tool"))
+        self._driver = mapping(tool.get("driver"))
+        self._extensions = [mapping(extension) for extension in sequence(tool.get("extensions"))]
+        self._taxonomies = [mapping(taxonomy) for taxonomy in sequence(run.get("taxonomies"))]
+        version = text(self._driver.get("version")) or text(self._driver.get("semanticVersion"))
+        self.tool = Tool(printable(text(self._driver.get("name")), 80) or "An unnamed tool", printable(version) or None)
+        converter = mapping(mapping(mapping(run.get("conversion")).get("tool")).get("driver"))
+        authors = [text(component.get("name")) for component in (self._driver, *self._extensions, converter)]
+        self.by_prooftier = any("prooftier" in author.casefold() for author in authors)
+        self.by_id: dict[str, Rule] = {}
+        self._descriptors: dict[str, list[dict[str, Any]]] = {}
+        for component in (self._driver, *self._extensions):
+            for descriptor in map(mapping, sequence(component.get("rules"))):
+                self._descriptors.setdefault(text(descriptor.get("id")), []).append(descriptor)
+
+    def of(self, result: dict[str, Any]) -> Rule:
+        """An id wins over an index, which goes stale when SARIF files are merged or filtered."""
+        rule_id = text(result.get("ruleId")) or text(mapping(result.get("rule")).get("id")) or self._indexed(result)
+        rule = self.by_id.get(rule_id)
+        if rule is None:
+            known = kinds.known_rule(self.tool.name, rule_id)
+            rule = self.by_id[rule_id] = Rule(self.tool, rule_id, self._described_cwes(rule_id), known)
+        if rule.known:
+            return rule
+        own = frozenset((*_property_cwes(result), *self._taxon_cwes(sequence(result.get("taxa")))))
+        return rule if own <= rule.cwes else replace(rule, cwes=rule.cwes | own)
+
+    def _indexed(self, result: dict[str, Any]) -> str:
+        reference = mapping(result.get("rule"))
+        named = mapping(reference.get("toolComponent"))
+        component = _component(named, self._extensions, self._driver) if named else self._driver
+        rules = sequence(component.get("rules"))
+        descriptor = _with("guid", reference, rules) or item(rules, reference.get("index", result.get("ruleIndex")))
+        return text(descriptor.get("id"))
+
+    def _described_cwes(self, rule_id: str) -> frozenset[int]:
+        # A result's id may add one level to its rule's: "CA2101/1".
+        names = [name for name in (rule_id, rule_id.rpartition("/")[0]) if name and name in self._descriptors]
+        if not names:
+            return frozenset()
+        # Where two components describe the same id, only what they agree on is certain.
+        return frozenset.intersection(*(self._descriptor_cwes(each) for each in self._descriptors[names[0]]))
+
+    def _descriptor_cwes(self, descriptor: dict[str, Any]) -> frozenset[int]:
+        targets = [
+            relationship.get("target")
+            for relationship in map(mapping, sequence(descriptor.get("relationships")))
+            if any(kind in _CLASSIFYING for kind in sequence(relationship.get("kinds")) or ["relevant"])
+        ]
+        return frozenset((*_property_cwes(descriptor), *self._taxon_cwes(targets)))
+
+    def _taxon_cwes(self, references: list[Any]) -> Iterator[int]:
+        for reference in map(mapping, references):
+            named = mapping(reference.get("toolComponent"))
+            taxonomy = _component(named, self._taxonomies)
+            taxa = sequence(taxonomy.get("taxa"))
+            taxon = reference if "id" in reference else _with("guid", reference, taxa)
+            taxon_id = text((taxon or item(taxa, reference.get("index"))).get("id"))
+            # A bare number is a CWE only in the CWE taxonomy.
+            is_cwe = (text(named.get("name")) or text(taxonomy.get("name"))).casefold() == "cwe"
+            if found := (_CWE_ID if is_cwe else _CWE_TAG).match(taxon_id):
+                yield int(found[1])
+
+
+def _property_cwes(owner: dict[str, Any]) -> Iterator[int]:
+    properties = mapping(owner.get("properties"))
+    for tag in sequence(properties.get("tags")):
+        if found := _CWE_TAG.match(text(tag)):
+            yield int(found[1])
+    listed = properties.get("cwe", [])
+    for value in listed if isinstance(listed, list) else [listed]:
+        if isinstance(value, str | int) and (found := _CWE_ID.match(str(value))):
+            yield int(found[1])
+
+
+def _component(reference: dict[str, Any], indexed: list[dict[str, Any]], *others: dict[str, Any]) -> dict[str, Any]:
+    every = [*indexed, *others]
+    return _with("guid", reference, every) or item(indexed, reference.get("index")) or _with("name", reference, every)
+
+
+def _with(key: str, reference: dict[str, Any], candidates: list[Any]) -> dict[str, Any]:
+    if not (wanted := text(reference.get(key))):
+        return {}
+    return next((candidate for candidate in map(mapping, candidates) if candidate.get(key) == wanted), {})

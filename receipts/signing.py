@@ -1,0 +1,105 @@
+"""Make a receipt of a scanner's SARIF, in the checkout that it scanned."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from receipts import causes, statement, uris
+from receipts.causes import Cause
+from receipts.checkout import Checkout
+from receipts.envelope import seal
+from receipts.errors import ReceiptError
+from receipts.fields import printable
+from receipts.keys import PrivateKey
+from receipts.paths import Paths
+from receipts.results import Results, arrange
+from receipts.rules import Tool
+from receipts.sarif import Scan
+from receipts.sarif import read as read_sarif
+from receipts.statement import PackedSarif, Reference, ScannedFile, Statement
+
+_GIVE_THE_ROOT = "if the scanner saw the repository at another path, give that path with `--root`"
+_UNRESOLVED = {
+    Cause.AMBIGUOUS_PATH: "could be more than one file",
+    Cause.FILE_NOT_FOUND: "could not be found in the checkout",
+    Cause.OUTSIDE_REPOSITORY: "led outside the repository",
+}
+
+
+@dataclass(frozen=True)
+class Signed:
+    envelope: bytes
+    digest: str
+    signer: str
+    repository: str
+    commit: str
+    parents: tuple[str, ...]
+    tools: tuple[Tool, ...]
+    results: int
+    usable: int
+    unusable: Mapping[str, int]
+    summary: str
+    warnings: tuple[str, ...]
+
+
+def sign(sarif: bytes, key: PrivateKey, *, checkout: Path, repository: str, root: Path | str | None = None) -> Signed:
+    """`root` is the folder that the scanner saw as `checkout`, or the sub-folder of it in which the scanner ran."""
+    if not statement.is_repository_name(repository):
+        raise ReceiptError("The repository needs a name such as acme/shop; give it with `--repository`.")
+    scan = read_sarif(sarif, check_nesting=True)
+    tree = Checkout(checkout)
+    paths = Paths(tree, checkout, root)
+    files = _files(scan, tree, paths)
+    results = arrange(scan, files)
+    payload = statement.write(
+        Statement(repository, tree.commit, tree.parents, paths.root, PackedSarif.pack(sarif), files)
+    )
+    return Signed(
+        envelope=seal(payload, key),
+        digest=sha256(payload).hexdigest(),
+        signer=key.public.id,
+        repository=repository,
+        commit=tree.commit,
+        parents=tree.parents,
+        tools=tuple(scan.tools),
+        results=scan.results,
+        usable=scan.results - sum(results.unusable.values()),
+        unusable=results.unusable,
+        summary=causes.summary(scan.results, results.unusable),
+        warnings=tuple(_warnings(files, results, tree)),
+    )
+
+
+def _files(scan: Scan, tree: Checkout, paths: Paths) -> dict[Reference, ScannedFile | str]:
+    by_run: dict[int, dict[Reference, list[str]]] = {}
+    for reference in scan.rows:
+        by_run.setdefault(reference.run, {})[reference] = uris.readings(reference, scan.bases[reference.run])
+    describe = cache(tree.describe)
+    return {
+        reference: path if isinstance(path, Cause) else describe(path)
+        for readings in by_run.values()
+        for reference, path in paths.resolve(readings).items()
+    }
+
+
+def _warnings(files: Mapping[Reference, ScannedFile | str], results: Results, tree: Checkout) -> Iterator[str]:
+    for cause, fate in _UNRESOLVED.items():
+        if unresolved := list(dict.fromkeys(reference.uri for reference, file in files.items() if file == cause)):
+            yield f"{_some(unresolved)} {fate}; {_GIVE_THE_ROOT}."
+    scanned = [each.file for each in results.by_path.values()]
+    if edited := [
+        file.path for file in scanned if tree.committed_blob(file.path) != (file.committed_blob or file.blob)
+    ]:
+        yield (
+            f"{_some(edited)} on disk did not match commit {tree.commit[:12]}, and cannot verify a review of it; "
+            "commit first, then scan and sign again."
+        )
+    if Cause.PAST_THE_END in results.unusable:
+        yield "Some results lie past the end of their file, so the scan may be of other code; scan again, then sign."
+
+
+def _some(names: list[str]) -> str:
+    others = len(names) - 1
+    return f"`{printable(names[0])}`" + (f" and {others:,} other file{'s' * (others > 1)}" if others else "")
