@@ -188,7 +188,11 @@ def _disagreement(claim: kinds.Claim, result: Result) -> Miss:
     here = f"{rule} is on {lines_text((result.line, result.end_line))}"
     if claim.doubt:
         return Miss("unclear_kind", f"{here}, but {claim.doubt}; name one kind of defect.")
-    if not claim.kinds and not claim.stated:
+    if claim.stated and not claim.kinds:
+        return Miss(
+            "unclear_kind", f"{here}, but the finding's rule is for another kind of defect than it names; fix one."
+        )
+    if not claim.kinds:
         if claim.rule:
             return Miss("other_kind", f"{here} but is not the finding's rule; give the finding a `cwe`.")
         return Miss(
@@ -200,5 +204,5 @@ def _disagreement(claim: kinds.Claim, result: Result) -> Miss:
         return Miss(
             "other_kind", f"{here} but names no kind of defect; give the finding that `rule` if it is the same."
         )
-    theirs, ours = (" or ".join(map(kinds.label, sorted(each))) for each in (rule.kinds, claim.stated or claim.kinds))
+    theirs, ours = (" or ".join(map(kinds.label, sorted(each))) for each in (rule.kinds, claim.kinds))
     return Miss("other_kind", f"{here} but is another kind of defect: {theirs}, not {ours}.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 SECRET = "hardcoded_secret"
 # A finding that lists more kinds than this would agree with whatever the scanner says.
@@ -41,6 +42,7 @@ class _Tables:
     cwes: dict[int, frozenset[str]]
     categories: dict[str, frozenset[str]]
     rules: dict[str, dict[str, KnownRule]]
+    rule_names: dict[str, dict[str, str]]
 
 
 def of_finding(cwes: Iterable[int], category: str | None, rule: str | None) -> frozenset[str]:
@@ -61,9 +63,7 @@ def claim(cwes: tuple[int, ...], category: str | None, rule: str | None) -> Clai
     if doubt:
         return Claim(_NOTHING, _NOTHING, key, tool, doubt)
     known = known_rule(tool, key) if tool and key else None
-    if known is None:
-        return Claim(stated, stated, key, tool, None)
-    if known.informative:
+    if known is None or known.informative:
         return Claim(stated, stated, key, tool, None)
     return Claim(known.kinds & stated if stated else known.kinds, stated, key, tool, None)
 
@@ -91,7 +91,9 @@ def tool_key(tool: str) -> str:
 
 
 def rule_key(tool: str, rule_id: str) -> str:
-    return rule_id.strip().casefold()
+    """The same for every spelling of one of this tool's rules."""
+    key = rule_id.strip().casefold()
+    return _tables().rule_names.get(tool_key(tool), {}).get(key, key).casefold()
 
 
 def label(kind: str) -> str:
@@ -115,8 +117,8 @@ def _squeezed(name: str) -> str:
 
 @cache
 def _tables() -> _Tables:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    tables = _Tables({}, dict.fromkeys(data["broad_cwes"], _NOTHING), {}, {})
+    data = _load("kinds.toml")
+    tables = _Tables({}, dict.fromkeys(data["broad_cwes"], _NOTHING), {}, {}, _load("rule_names.toml"))
     by_rule: dict[tuple[str, str], frozenset[str]] = {}
     for kind, entry in data["kinds"].items():
         tables.labels[kind] = entry["label"]
@@ -133,3 +135,7 @@ def _tables() -> _Tables:
         known = KnownRule(kinds, not kinds, rule_id in data["tools"][tool].get("first_line_only", ()))
         tables.rules.setdefault(tool, {})[rule_id.casefold()] = known
     return tables
+
+
+def _load(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
