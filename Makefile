@@ -1,0 +1,39 @@
+# Each target does all the set-up that it needs, and says what it installs.
+
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test images example lint pin
+
+## Earn all four tiers on a small example.
+demo: .venv/installed
+	@scripts/with-sandbox prooftier demo
+
+## Run the tests, against a real Docker engine, bubblewrap and Redis.
+test: .venv/installed
+	@scripts/need bwrap:bubblewrap redis-server:redis-server
+	@scripts/with-docker scripts/with-image scripts/with-redis pytest --numprocesses 2 $(TESTS)
+
+## Build the sandbox images, also where no container registry can be reached.
+images: .venv/installed
+	@scripts/with-docker scripts/build-images
+
+## Prove a real bug of a released package, on Celery workers over Redis.
+example: .venv/installed
+	@scripts/with-docker scripts/with-image scripts/with-redis python examples/real_bug.py
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+## Pin the dependencies again after a change to pyproject.toml.
+pin:
+	.venv/bin/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements-dev.txt
+
+# The Dockerfiles are copied into the environment, even in an editable install.
+.venv/installed: pyproject.toml requirements-dev.txt $(wildcard images/*/*)
+	@scripts/make-venv $(PYTHON)
+	@touch $@

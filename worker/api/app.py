@@ -1,0 +1,41 @@
+"""The application, and the server that runs it."""
+
+import socket
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import FastAPI
+
+from worker.api import health, problems, receipts, reviews
+from worker.api.context import Service
+from worker.model.errors import Unfinished
+
+_STOP_SECONDS = 5
+
+
+def make_api(service: Service) -> FastAPI:
+    # FastAPI's documentation pages load scripts from other hosts.
+    app = FastAPI(title="prooftier", version=version("prooftier"), docs_url=None, redoc_url=None)
+    app.state.service = service
+    problems.answer_errors_with_problems(app)
+    for router in (reviews.router, receipts.router, health.router):
+        app.include_router(router, responses=problems.DOCUMENTED)
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = f"Cannot listen on {host}:{port} ({error.strerror}); choose another `--host` or `--port`."
+        raise Unfinished("cannot_listen", reason) from None
+    # Connections inherit it. asyncio would set it only on a socket of its own making.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(service: Service, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        make_api(service), log_config=None, log_level="warning", timeout_graceful_shutdown=_STOP_SECONDS
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,77 @@
+"""Every error as an RFC 9457 problem document, with a stable `code` added."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import TypeAdapter
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from typing_extensions import TypedDict
+
+from worker.model import errors
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(TypedDict):
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str
+
+
+class Unauthenticated(errors.BadInput):
+    """The request has no token that the ledger knows."""
+
+
+_ANSWERS: dict[type, tuple[int, dict[str, str]]] = {
+    Unauthenticated: (401, {"WWW-Authenticate": "Bearer"}),
+    errors.NotAllowed: (403, {}),
+    errors.NotFound: (404, {}),
+    errors.TooLarge: (413, {}),
+    errors.BadInput: (422, {}),
+    errors.OverQuota: (429, {"Retry-After": "10"}),
+    errors.Unfinished: (503, {"Retry-After": "5"}),
+}
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "default": {
+        "description": "What is wrong, and the remedy.",
+        "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}},
+    }
+}
+
+
+def answer_errors_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(errors.ProoftierError)
+    def known(_: Request, error: errors.ProoftierError) -> Response:
+        status, headers = _ANSWERS[type(error)]
+        return _problem(status, error.code, error.reason, headers)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(_: Request, error: RequestValidationError) -> Response:
+        fault = error.errors()[0]
+        return _problem(422, "bad_parameter", f"`{fault['loc'][-1]}` is malformed ({fault['msg']}); correct it.")
+
+    @app.exception_handler(HTTPException)
+    def unrouted(_: Request, error: HTTPException) -> Response:
+        return _problem(error.status_code, "no_such_route", "There is no such route; see /openapi.json.", error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    def cut_off(_: Request, __: ClientDisconnect) -> Response:
+        return _problem(400, "cut_off", "The request ended before its body did; send it again.")
+
+    @app.exception_handler(Exception)
+    def unforeseen(_: Request, __: Exception) -> Response:
+        return _problem(500, "internal_error", "The service failed on this request; its log has the cause.")
+
+
+def _problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    problem = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
+    return Response(json.dumps(problem), status, headers, MEDIA_TYPE)

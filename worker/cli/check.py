@@ -1,0 +1,69 @@
+"""`prooftier check`."""
+
+import gc
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from worker.cli.files import FindingsArgument, TrustOption, read_file, read_trusted
+from worker.cli.output import FormatOption, conclude, progress_bar
+from worker.model.errors import BadInput
+
+SandboxOption = Annotated[
+    Literal["auto", "docker", "bubblewrap"],
+    typer.Option(envvar="PROOFTIER_SANDBOX", case_sensitive=False, help="auto is Docker, or else bubblewrap."),
+]
+
+# A run builds a great many small objects and keeps nearly all, so frequent collections only cost time.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def check(
+    file: FindingsArgument,
+    repo: Annotated[Path, typer.Option(metavar="DIR", help="The reviewed repository.")] = Path(),
+    base: Annotated[str | None, typer.Option(metavar="REV", help="Review the change since the merge base.")] = None,
+    head: Annotated[str | None, typer.Option(metavar="REV", help="Read this commit, not the folder.")] = None,
+    diff: Annotated[Path | None, typer.Option(metavar="FILE", help="The change as a unified diff.")] = None,
+    receipt: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A signed scan. May be repeated.")] = None,
+    trust: TrustOption = None,
+    repository: Annotated[str | None, typer.Option(metavar="NAME", help="The name that receipts must give.")] = None,
+    sandbox: SandboxOption = "auto",
+    form: FormatOption = "text",
+) -> None:
+    """Give each finding its tier, with no server.
+
+    Finds each quote in the source, runs each probe in a sandbox, and joins the receipts.
+    A flag outranks the submission's field of the same name.
+
+    Exit status: 0 approve, 1 request changes, 2 bad input, 3 could not finish.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from worker.formats.submission import read_submission
+    from worker.pipeline import check as pipeline
+    from worker.sources.checkout import open_checkout
+    from worker.sources.origin import origin_name
+
+    if base is not None and diff is not None:
+        raise BadInput("bad_flags", "`--base` and `--diff` both say what the change is; give one of them.")
+    submission, receipts, trusted = (
+        read_submission(read_file(file)),
+        [*map(read_file, receipt or [])],
+        read_trusted(trust),
+    )
+    given = submission.subject
+    if base is None and diff is None:
+        base = given.base
+    checkout = open_checkout(repo, given.head if head is None else head, base, read_file(diff) if diff else given.diff)
+    name = repository or given.repository or (origin_name(repo) if receipts else None)
+    subject = given.model_copy(update={"repository": name, "head": checkout.head_id, "base": checkout.base_id})
+    result = pipeline.check(
+        replace(submission, subject=subject),
+        checkout,
+        sandbox=sandbox,
+        receipts=receipts,
+        trusted=trusted,
+        progress=progress_bar(),
+    )
+    conclude(result, form)

@@ -1,0 +1,93 @@
+"""What `doctor` tries. FAIL is for what the settings rely on; `off` for what they can do without."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+from grounding.citation import Citation
+from grounding.grounder import Grounder
+from grounding.source import Folder
+from sandbox.backends.choice import Choice, Unavailable, open_sandbox
+from sandbox.health import examine
+from worker.cli.remote import Remote
+from worker.model.errors import ProoftierError, Unfinished
+from worker.service.settings import Settings, read_settings
+from worker.tasks.broker import check_broker, make_app
+
+State = Literal["ok", "off", "FAIL"]
+Line = tuple[str, State, str]
+
+
+def checkup() -> Iterator[Line]:
+    settings = read_settings()
+    yield _tried("grounding", _grounding)
+    yield from _sandboxes(settings.sandbox)
+    if git := shutil.which("git"):
+        yield "git", "ok", f"The service fetches with {git}."
+    else:
+        yield "git", "off", "The service cannot fetch repositories; install git. `check` works without it."
+    yield _tried("ledger", lambda: _ledger(settings))
+    if broker := settings.broker_url:
+        yield _tried("broker", lambda: _broker(broker))
+    else:
+        yield "broker", "off", "`serve` does the work itself; set PROOFTIER_BROKER_URL to use Celery workers."
+    if url := os.environ.get("PROOFTIER_URL"):
+        yield _tried("service", lambda: _service(url))
+
+
+def _tried(part: str, attempt: Callable[[], str]) -> Line:
+    try:
+        return part, "ok", attempt()
+    except ProoftierError as error:
+        return part, "FAIL", error.reason
+
+
+def _grounding() -> str:
+    own = Path(__file__)
+    anchor = Grounder(Folder(own.parent)).ground(Citation(own.name, quote="own = Path(__file__)")).anchor
+    if anchor is None or anchor.symbol != _grounding.__name__:
+        raise Unfinished("no_grammar", "tree-sitter does not parse; install prooftier again in a clean environment.")
+    return "tree-sitter parses, and a quote was found."
+
+
+def _sandboxes(setting: Choice) -> Iterator[Line]:
+    """The one that would be used decides: the first that opens, of those that the setting allows."""
+    decided = False
+    for name in ("docker", "bubblewrap"):
+        backend = open_sandbox(name)
+        if isinstance(backend, Unavailable):
+            yield name, "off", backend.reason
+            continue
+        with closing(backend):
+            health = examine(backend)
+        in_use = not decided and setting in ("auto", name)
+        decided |= in_use
+        yield name, "ok" if health.ok else "FAIL" if in_use else "off", health.reason + " Probes use it." * in_use
+    if not decided:
+        yield "probes", "FAIL", f"No sandbox works with PROOFTIER_SANDBOX={setting}; follow a remedy above."
+
+
+def _ledger(settings: Settings) -> str:
+    with closing(settings.ledger()) as ledger:
+        if not ledger.file.exists():
+            nearest = next(folder for folder in ledger.file.absolute().parents if folder.exists())
+            if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+                raise Unfinished(
+                    "ledger_unavailable", f"{nearest} is not a writable folder; set PROOFTIER_DATA to one."
+                )
+            return f"The first `repo add` will make {ledger.file}."
+        ledger.migrate()
+        return f"{ledger.file} is up to date."
+
+
+def _broker(url: str) -> str:
+    check_broker(make_app(url))
+    return "Redis answers."
+
+
+def _service(url: str) -> str:
+    Remote(url, os.environ.get("PROOFTIER_TOKEN")).get("/readyz")
+    return "The service at PROOFTIER_URL is ready."

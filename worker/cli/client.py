@@ -1,0 +1,93 @@
+"""`prooftier submit`, `upload` and `status`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from worker.cli.files import FindingsArgument, read_file
+from worker.cli.output import Format, FormatOption, conclude, print_json, say, waiting
+from worker.formats.terminal import one_line
+
+if TYPE_CHECKING:
+    from worker.cli.remote import Remote
+
+Url = Annotated[str, typer.Option(envvar="PROOFTIER_URL", help="The service.")]
+Token = Annotated[str | None, typer.Option(envvar="PROOFTIER_TOKEN", help="Prefer the variable: `ps` shows flags.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait until no work is owed, and exit with the verdict.")]
+Timeout = Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long `--wait` waits.")]
+
+_LOCAL = "http://127.0.0.1:8000"
+_HOUR = 3600
+
+
+def submit(
+    file: FindingsArgument,
+    wait: Wait = False,
+    repository: Annotated[str | None, typer.Option(metavar="NAME", help="In place of the submission's.")] = None,
+    head: Annotated[str | None, typer.Option(metavar="COMMIT", help="In place of the submission's.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="COMMIT", help="In place of the submission's.")] = None,
+    form: FormatOption = "text",
+    timeout: Timeout = _HOUR,
+    url: Url = _LOCAL,
+    token: Token = None,
+) -> None:
+    """Queue findings and print the review's id; with `--wait`, its result."""
+    from worker.cli.remote import Remote
+    from worker.formats.document import read_json
+
+    body, flags = read_file(file), {"repository": repository, "head": head, "base": base}
+    if given := {field: value for field, value in flags.items() if value is not None}:
+        document = read_json(body, "submission")
+        body = json.dumps((document if isinstance(document, dict) else {"findings": document}) | given).encode()
+    remote = Remote(url, token)
+    queued = remote.post("/v1/reviews", body)
+    if wait:
+        say(f"Queued review {queued['id']}.")
+        _conclude(remote, queued["id"], timeout, form)
+    if form == "json":
+        print_json(queued)
+    else:
+        print(one_line(queued["id"]))
+
+
+def upload(
+    receipt: Annotated[Path, typer.Argument(help="The file that `prooftier sign` wrote, or - for standard input.")],
+    form: FormatOption = "text",
+    url: Url = _LOCAL,
+    token: Token = None,
+) -> None:
+    """Upload a receipt. It may come before or after the findings."""
+    from worker.cli.remote import Remote
+
+    summary = Remote(url, token).post("/v1/receipts", read_file(receipt))
+    if form == "json":
+        print_json(summary)
+    else:
+        print(one_line(f"Accepted for commit {summary['commit'][:12]}. {summary['reason']}"))
+
+
+def status(
+    review: Annotated[str, typer.Argument(metavar="ID", help="As `submit` printed it.")],
+    wait: Wait = False,
+    form: FormatOption = "text",
+    timeout: Timeout = _HOUR,
+    url: Url = _LOCAL,
+    token: Token = None,
+) -> None:
+    """Print a review's result.
+
+    Exit status: 0 approve, 1 request changes, 2 bad input, 3 failed or still pending.
+    """
+    from worker.cli.remote import Remote
+
+    _conclude(Remote(url, token), review, timeout if wait else 0, form)
+
+
+def _conclude(remote: "Remote", review: str, seconds: float, form: Format) -> NoReturn:
+    with waiting("Waiting for the workers"):
+        result = remote.result(review, seconds)
+    if seconds and result["status"] == "pending":
+        say(f"error: The review is still pending after {seconds:g} s; check that `prooftier worker` is running.")
+    conclude(result, form)

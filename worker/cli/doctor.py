@@ -1,0 +1,20 @@
+"""`prooftier doctor`."""
+
+import typer
+
+from worker.cli.output import UNFINISHED
+from worker.formats.terminal import one_line
+
+
+def doctor() -> None:
+    """Show what works on this machine, and the remedy for what does not.
+
+    It runs a real proof in each sandbox. Exit status: 0, or 3 if probes cannot run or a setting does not work.
+    """
+    from worker.cli.checkup import checkup
+
+    failed = False
+    for part, state, words in checkup():
+        print(f"{state:<5} {part:<11} {one_line(words)}", flush=True)
+        failed |= state == "FAIL"
+    raise typer.Exit(UNFINISHED if failed else 0)

@@ -1,0 +1,60 @@
+"""The demo's example, and what CI and an operator would do with it."""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+
+import pygit2
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
+
+from receipts import keys
+from receipts.signing import sign
+from sandbox import images
+from sandbox.backends.choice import Choice, Unavailable, open_sandbox
+from sandbox.health import examine
+from worker.formats.submission import read_submission
+from worker.model.errors import Unfinished
+from worker.model.submission import Submission
+
+_REPOSITORY = "acme/shop"
+
+
+def make_shop(folder: Path) -> tuple[Path, str]:
+    """A git repository with one commit, and that commit's id."""
+    shop = folder / "shop"
+    repository = pygit2.init_repository(shop)
+    (shop / "cart.py").write_bytes(files(__name__).joinpath("cart.py.txt").read_bytes())
+    repository.index.add("cart.py")
+    repository.index.write()
+    # A fixed time gives the same commit id on every run.
+    author = pygit2.Signature("prooftier", "demo@example.com", 0, 0)
+    return shop, str(repository.create_commit("HEAD", author, author, "Add a cart", repository.index.write_tree(), []))
+
+
+def scan_and_sign(shop: Path, key_prefix: Path) -> tuple[bytes, keys.PublicKey]:
+    ruff = [find_ruff_bin(), "check", "--isolated", "--no-cache", "--exit-zero", "--select=S", "--output-format=sarif"]
+    sarif = subprocess.run(ruff, cwd=shop, stdout=subprocess.PIPE, check=True).stdout
+    key = keys.read_private(keys.generate(key_prefix)[0].read_bytes())
+    return sign(sarif, key, checkout=shop, repository=_REPOSITORY).envelope, key.public
+
+
+def provide_image(choice: Choice, say: Callable[[str], None]) -> None:
+    backend = open_sandbox(choice)
+    if isinstance(backend, Unavailable):
+        return
+    with closing(backend):
+        if backend.name != "docker" or examine(backend).ok:
+            return
+    say("Building the sandbox's image, once.")
+    try:
+        images.build("python", base=None, ca_bundle=None, say=say)
+    except images.BuildError as error:
+        raise Unfinished("build_failed", str(error)) from None
+
+
+def submission(head: str) -> Submission:
+    read = read_submission(files(__name__).joinpath("findings.json").read_bytes())
+    return replace(read, subject=read.subject.model_copy(update={"repository": _REPOSITORY, "head": head}))

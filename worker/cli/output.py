@@ -1,0 +1,94 @@
+"""What commands print. Only the result goes to standard output."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+
+import typer
+
+from worker.formats.terminal import one_line
+from worker.model.errors import Unfinished
+from worker.pipeline.progress import Progress, T, unseen
+
+if TYPE_CHECKING:
+    from worker.model.result import Result
+
+APPROVE, REQUEST_CHANGES, BAD_INPUT, UNFINISHED = range(4)
+
+Format = Literal["text", "json"]
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="For people or for programs.")]
+
+_WIDEST = 120
+
+
+def say(words: str) -> None:
+    print(one_line(words), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    # Indenting is several times slower, and only a person needs it.
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def print_result(result: "Result", form: Format) -> None:
+    with _standard_output():
+        if form == "json":
+            print_json(result)
+        else:
+            _print_text(result)
+
+
+def conclude(result: "Result", form: Format) -> NoReturn:
+    """Print the result and exit with its verdict. A review with none, pending or failed, never exits with 0."""
+    print_result(result, form)
+    if result["error"] and form != "text":
+        say(f"error: {result['error']}")
+    raise typer.Exit({"approve": APPROVE, "request_changes": REQUEST_CHANGES, None: UNFINISHED}[result["verdict"]])
+
+
+def progress_bar() -> Progress:
+    return _bar if sys.stderr.isatty() else unseen
+
+
+def waiting(description: str) -> AbstractContextManager[object]:
+    from rich.console import Console
+
+    return Console(stderr=True).status(description) if sys.stderr.isatty() else nullcontext()
+
+
+def _bar(steps: Iterable[T], total: int, description: str) -> Iterator[T]:
+    from rich import console, progress
+
+    columns = progress.TextColumn(description), progress.BarColumn(), progress.MofNCompleteColumn()
+    screen = console.Console(stderr=True)
+    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=screen, transient=True) as bar:
+        yield from bar.track(steps, total)
+
+
+def _print_text(result: "Result") -> None:
+    from rich.console import Console
+
+    from worker.formats.text import render
+
+    console = Console(soft_wrap=True)
+    for block in render(result, min(console.width, _WIDEST) if console.is_terminal else _WIDEST):
+        with console.capture() as captured:
+            console.print(block)
+        sys.stdout.buffer.write(captured.get().encode(sys.stdout.encoding, "backslashreplace"))
+
+
+@contextmanager
+def _standard_output() -> Iterator[None]:
+    """Typer and Rich both exit with 1 on a closed pipe, and 1 is a verdict."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise Unfinished(
+                "cannot_write", f"The result cannot be written ({error.strerror}); check the disk."
+            ) from None

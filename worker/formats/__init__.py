@@ -1,0 +1,1 @@
+"""Submissions in, results out: one module a format."""

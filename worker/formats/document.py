@@ -1,0 +1,25 @@
+"""JSON as users save it."""
+
+import json
+
+from worker.model import limits
+from worker.model.errors import BadInput, TooLarge
+
+
+def read_json(data: bytes, what: str) -> object:
+    if len(data) > limits.SUBMISSION_BYTES:
+        raise TooLarge("too_large", f"The {what} is over {limits.SUBMISSION_BYTES >> 20} MB; split it.")
+    if not data.strip():
+        raise BadInput("empty", f"The {what} is empty; check that the step which writes it has run.")
+    try:
+        # Half a surrogate pair, left by a reply that was cut in the middle of an emoji, must not cost the finding.
+        return json.loads(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise BadInput("not_json", f"The {what} is not valid JSON ({error.msg}); mend it at {where}.") from None
+    except UnicodeDecodeError:
+        raise BadInput("not_json", f"The {what} is not Unicode text; save it as UTF-8.") from None
+    except (RecursionError, ValueError):
+        raise TooLarge(
+            "too_large", f"The {what} has a value nested too deeply or a number too long; remove it."
+        ) from None

@@ -1,0 +1,178 @@
+"""prooftier's own submission format. A fault costs the least that it can: a field, else a finding."""
+
+from collections import Counter, defaultdict
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from worker.formats.document import read_json
+from worker.model import limits
+from worker.model.digest import digest
+from worker.model.errors import BadInput, TooLarge
+from worker.model.finding import Claim, Finding, Place, Submitted
+from worker.model.result import Rejection
+from worker.model.submission import Subject, Submission
+
+_P = TypeVar("_P", bound=Place)
+
+# An empty suggestion deletes the lines, and an empty diff fails the review; any other blank field is absent.
+_MAY_BE_BLANK = {"suggestion", "diff"}
+_NAMED_FINDINGS = 3
+_SHOWN_KEY_LENGTH = 80
+
+
+class _Lacks(Exception):
+    """A required field is absent or malformed."""
+
+    def __init__(self, field: str, why: str) -> None:
+        self.field = field
+        self.why = why
+
+
+def read_submission(data: bytes) -> Submission:
+    subject, entries, warnings = _split(read_json(data, "submission"))
+    findings: list[Finding] = []
+    notes: list[list[str]] = []
+    rejected: list[Rejection] = []
+    for index, entry in enumerate(entries):
+        left_out: list[str] = []
+        try:
+            findings.append(_finding(entry, left_out))
+            notes.append(left_out)
+        except _Lacks as lack:
+            reason = f"The finding at index {index} was rejected: {lack.why}."
+            rejected.append(Rejection(index=index, field=lack.field, code="required_field", reason=reason))
+    if rejected and not findings:
+        first = rejected[0]["reason"].removeprefix("The finding ").replace(" was rejected:", ",").rstrip(".")
+        raise BadInput("all_rejected", f"Every finding was rejected ({first}); each needs a path and a title or body.")
+    findings = _with_unique_ids(findings)
+    return Submission(subject, findings, rejected, warnings + _warnings(findings, notes))
+
+
+def _split(document: object) -> tuple[Subject, list[object], list[str]]:
+    if isinstance(document, list):
+        document = {"findings": document}
+    key = next((key for key in document if _folded(key) == "findings"), "") if isinstance(document, dict) else ""
+    if not isinstance(document, dict) or not isinstance(entries := document.pop(key, None), list):
+        raise BadInput(
+            "unknown_shape",
+            'The submission is neither a list of findings nor an object with a "findings" list; '
+            "see `prooftier schema submission`.",
+        )
+    if len(entries) > limits.FINDINGS:
+        reason = f"The submission has {len(entries):,} findings, over the limit of {limits.FINDINGS:,}; split it."
+        raise TooLarge("too_many_findings", reason)
+    left_out: list[str] = []
+    fields = _known(Subject, document, "", left_out)
+    if "base" in fields and fields.pop("diff", None) is not None:
+        left_out.append('"diff" (base is given too)')
+    try:
+        subject = Subject.model_validate(fields)
+    except ValidationError as error:
+        # Going on without the head or the base would judge other code than was meant.
+        field, why = next(iter(_faults(error).items()))
+        raise BadInput("bad_field", f'The submission\'s "{field}" is malformed ({why}); correct it.') from None
+    return subject, entries, [f"Left out of the submission: {note}." for note in left_out]
+
+
+def _finding(entry: object, left_out: list[str]) -> Finding:
+    if not isinstance(entry, dict):
+        raise _Lacks("path", "it is not a JSON object")
+    fields = _known(Finding, entry, "", left_out)
+    if isinstance(fields.get("claim"), dict):
+        fields["claim"] = _known(Claim, fields["claim"], "claim.", left_out)
+    if "related" in fields:
+        fields["related"] = _related(fields["related"], left_out)
+    finding = _place(Finding, fields, "", left_out)
+    if finding.title is None and finding.body is None:
+        raise _Lacks("title", 'it has neither "title" nor "body" as text')
+    return finding
+
+
+def _related(entries: object, left_out: list[str]) -> list[Place]:
+    entries = entries if isinstance(entries, list) else [entries]
+    if len(entries) > limits.RELATED_PLACES:
+        left_out.append(f'"related" places after the first {limits.RELATED_PLACES}')
+    places = []
+    for entry in entries[: limits.RELATED_PLACES]:
+        fields = _known(Place, entry, "related.", left_out) if isinstance(entry, dict) else {}
+        try:
+            places.append(_place(Place, fields, "related.", left_out))
+        except _Lacks as lack:
+            left_out.append(f'a "related" place ({lack.why})')
+    return places
+
+
+def _place(model: type[_P], fields: dict[str, Any], prefix: str, left_out: list[str]) -> _P:
+    try:
+        place = model.model_validate(fields)
+    except ValidationError as error:
+        faults = _faults(error)
+    else:
+        if place.end_line is None or (place.line is not None and place.line <= place.end_line):
+            return place
+        faults = {"end_line": "it needs a line at or before it"}
+    if "path" in faults:
+        raise _Lacks("path", f'its "path" is malformed ({faults["path"]})' if "path" in fields else 'it has no "path"')
+    left_out.extend(f'malformed "{prefix}{field}" ({why})' for field, why in faults.items())
+    return _place(model, {field: fields[field] for field in fields.keys() - faults}, prefix, left_out)
+
+
+def _faults(error: ValidationError) -> dict[str, str]:
+    return {
+        str(fault["loc"][0]): fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        for fault in error.errors()
+    }
+
+
+def _known(model: type[Submitted], entry: dict[str, Any], prefix: str, left_out: list[str]) -> dict[str, Any]:
+    """The entry's fields under their own names, whatever their letter case, less the absent ones."""
+    names, fields = _names(model), {}
+    for key, value in entry.items():
+        name = names.get(key) or names.get(_folded(key))
+        if value is None or (isinstance(value, str) and not value.strip() and name not in _MAY_BE_BLANK):
+            continue
+        if name is None:
+            left_out.append(f'unknown field "{prefix}{key[:_SHOWN_KEY_LENGTH]}"')
+        elif name != key and (name in fields or entry.get(name) is not None):
+            left_out.append(f'"{prefix}{key[:_SHOWN_KEY_LENGTH]}" (another spelling of "{name}" is given too)')
+        else:
+            fields[name] = value
+    return fields
+
+
+@cache
+def _names(model: type[Submitted]) -> dict[str, str]:
+    return {spelling: name for name in model.model_fields for spelling in (name, _folded(name))}
+
+
+def _folded(key: str) -> str:
+    return key.strip().lower().replace("_", "").replace("-", "")
+
+
+def _with_unique_ids(findings: list[Finding]) -> list[Finding]:
+    wanted = [finding.id or digest(finding.model_dump(exclude_defaults=True))[:12] for finding in findings]
+    taken, seen, named = set(wanted), Counter[str](), []
+    for finding, stem in zip(findings, wanted, strict=True):
+        seen[stem] += 1
+        name = stem
+        if seen[stem] > 1:
+            while (name := f"{stem}-{seen[stem]}") in taken:
+                seen[stem] += 1
+            taken.add(name)
+        named.append(finding if name == finding.id else finding.model_copy(update={"id": name}))
+    return named
+
+
+def _warnings(findings: list[Finding], notes: list[list[str]]) -> list[str]:
+    """One warning for each fault, however many findings share it."""
+    sharing = defaultdict(list)
+    for finding, left_out in zip(findings, notes, strict=True):
+        for note in set(left_out):
+            sharing[note].append(finding.id)
+    warnings = []
+    for note, ids in sorted(sharing.items()):
+        more = f" and {len(ids) - _NAMED_FINDINGS:,} more" if len(ids) > _NAMED_FINDINGS else ""
+        warnings.append(f"Left out of {', '.join(ids[:_NAMED_FINDINGS])}{more}: {note}.")
+    return warnings

@@ -1,0 +1,124 @@
+"""A result for a person at a terminal: the findings that matter most first, and the verdict last, by the prompt."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from worker.formats.terminal import counted, inert, one_line
+from worker.model.result import JudgedFinding, Result
+from worker.model.witness import TIERS, Tier
+
+_TIER_STYLES: dict[Tier, str] = {
+    "MODEL": "bold bright_black",
+    "GROUNDED": "bold blue",
+    "REPRODUCED": "bold magenta",
+    "VERIFIED": "bold green",
+}
+_SEVERITY_STYLES = {"critical": "red", "warning": "yellow", "info": "dim"}
+_DISPOSITIONS = ("posted", "aggregated", "merged", "suppressed", "dropped")
+_EARNED = {"matched", "reproduced", "verified"}
+_UNTRIED = {"no_quote", "not_run", "pending"}
+_INDENT = " " * 12
+_LABEL_WIDTH = 12
+_TITLE_LENGTH = 200
+_CODE_LINES = 12
+
+
+def render(result: Result, width: int) -> Iterator[Text]:
+    for finding in sorted(result["findings"], key=_rank):
+        yield Text("\n").join([*_finding(finding, width), Text()])
+    notes = [
+        *(("Receipt", receipt["reason"], "green") for receipt in result["receipts"] if receipt["accepted"]),
+        *(("Warning", warning, "yellow") for warning in result["warnings"]),
+        *(
+            ("Not checked", ": ".join(filter(None, [gap["finding"], gap["reason"]])), "yellow")
+            for gap in result["gaps"]
+        ),
+    ]
+    for label, note, style in notes:
+        yield _hanging(Text(label.ljust(len(_INDENT)), style), note, width)
+    if notes:
+        yield Text()
+    yield _verdict(result)
+    yield _counts(result["findings"])
+
+
+def _rank(finding: JudgedFinding) -> tuple[int, int, int]:
+    severity = list(_SEVERITY_STYLES).index(finding["severity"])
+    return _DISPOSITIONS.index(finding["disposition"]), severity, -TIERS.index(finding["tier"])
+
+
+def _finding(finding: JudgedFinding, width: int) -> Iterator[Text]:
+    title = textwrap.shorten(one_line(finding["title"] or finding["body"] or ""), _TITLE_LENGTH, placeholder="...")
+    yield _hanging(Text(finding["tier"].ljust(len(_INDENT)), _TIER_STYLES[finding["tier"]]), title, width, "bold")
+    severity = finding["severity"] + ", blocking" * finding["blocking"]
+    yield Text.assemble(
+        _INDENT,
+        (one_line(_place(finding)), "cyan"),
+        "  ",
+        (severity, _SEVERITY_STYLES[finding["severity"]]),
+        (f"  [{finding['id']}]", "dim"),
+    )
+    grounding, reproduction, verification = finding["grounding"], finding["reproduction"], finding["verification"]
+    yield _step("quote", grounding["outcome"], grounding["reason"], width)
+    if nearest := grounding["nearest"]:
+        yield from _code(nearest["text"], nearest["line"])
+    if finding["disposition"] != "dropped":
+        yield _step("probe", reproduction["outcome"], reproduction["reason"], width)
+        # The tier says that the probe's claim holds, not that it is a fair one, so the reader must see the probe.
+        for witness in finding["witnesses"]:
+            if witness["tier"] == "REPRODUCED":
+                yield from _code(witness["evidence"]["probe"]["script"], 1)
+        yield _step("receipt", verification["outcome"], verification["reason"], width)
+    if finding["disposition"] != "posted":
+        label = Text(f"{_INDENT}{finding['disposition'].ljust(_LABEL_WIDTH)}", "yellow")
+        yield _hanging(label, finding["decision"]["reason"], width)
+
+
+def _place(finding: JudgedFinding) -> str:
+    place = finding["anchor"] or finding["cited"]
+    first, last = place["line"], place["end_line"]
+    lines = "" if first is None else f":{first}" if last in (None, first) else f":{first}-{last}"
+    return f"{place['path']}{lines}{' (deleted)' * (place['side'] == 'LEFT')}"
+
+
+def _step(name: str, outcome: str, reason: str, width: int) -> Text:
+    mark, style = ("+", "green") if outcome in _EARNED else ("-", "dim") if outcome in _UNTRIED else ("x", "yellow")
+    label = Text(f"{_INDENT}{mark} {name}".ljust(len(_INDENT) + _LABEL_WIDTH), style)
+    return _hanging(label, reason, width, "dim" if outcome in _UNTRIED else "")
+
+
+def _code(code: str, first_line: int) -> Iterator[Text]:
+    rows = textwrap.dedent(inert(code)).rstrip().split("\n")
+    for number, row in enumerate(rows[:_CODE_LINES], first_line):
+        yield Text.assemble((f"{_INDENT}{number:>{_LABEL_WIDTH + 3}} | ", "dim"), row.expandtabs(4))
+    if len(rows) > _CODE_LINES:
+        yield Text(
+            f"{_INDENT}{' ' * _LABEL_WIDTH}and {counted(len(rows) - _CODE_LINES, 'more line')} in the JSON", "dim"
+        )
+
+
+def _hanging(label: Text, words: str, width: int, style: str = "") -> Text:
+    """Wrapped beside the label. A path or a command's flag is never broken, so that it can be copied."""
+    rows = textwrap.wrap(one_line(words), max(width - len(label), 40), break_long_words=False, break_on_hyphens=False)
+    return Text.assemble(label, (f"\n{' ' * len(label)}".join(rows), style))
+
+
+def _verdict(result: Result) -> Text:
+    if result["status"] == "failed":
+        return Text.assemble(("Failed. ", "bold red"), one_line(result["error"] or ""))
+    if result["status"] == "pending":
+        return Text.assemble(("Pending. ", "bold yellow"), "Work is still owed, so tiers may yet rise.")
+    unchecked = "" if result["complete"] else f" {counted(len(result['gaps']), 'thing')} could not be checked."
+    if blocking := sum(finding["blocking"] for finding in result["findings"]):
+        return Text.assemble(("Request changes. ", "bold red"), f"{counted(blocking, 'blocking finding')}.{unchecked}")
+    return Text.assemble(("Approve. ", "bold green"), f"No finding blocks.{unchecked}")
+
+
+def _counts(findings: list[JudgedFinding]) -> Text:
+    tiers = Counter(finding["tier"] for finding in findings)
+    by_tier = Text(", ").join(Text(f"{tiers[tier]:,} {tier}", _TIER_STYLES[tier]) for tier in reversed(TIERS))
+    posted = sum(finding["disposition"] == "posted" for finding in findings)
+    return Text.assemble(f"{counted(len(findings), 'finding')}, {posted:,} posted: ", by_tier)

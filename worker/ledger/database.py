@@ -1,0 +1,99 @@
+"""Opening the ledger, and its transactions."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, make_url
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
+
+from worker.model.errors import BadInput, Unfinished
+
+_BUSY_SECONDS = 30
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "foreign_keys = ON",
+    # Without it, INSERT OR REPLACE deletes a witness and fires no trigger.
+    "recursive_triggers = ON",
+)
+
+
+class Ledger:
+    """One process's handle on the database. Make it after a fork: SQLite's connections do not survive one."""
+
+    def __init__(self, url: str | URL) -> None:
+        self.file = _sqlite_file(url)
+        self._engine = create_engine(
+            url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+        )
+        event.listen(self._engine, "connect", _prepare)
+
+    def migrate(self) -> None:
+        """Create the tables, or bring those of an earlier release up to date."""
+        config = Config()
+        config.set_main_option("script_location", "worker.ledger:migrations")
+        try:
+            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Processes that start together would race to turn WAL on, which no busy timeout covers.
+            with Path(f"{self.file}.lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                with self.write() as config.attributes["connection"]:
+                    command.upgrade(config, "head")
+        except OSError as error:
+            reason = (
+                f"The ledger {self.file} cannot be made ({error.strerror}); set PROOFTIER_DATA to a writable folder."
+            )
+            raise Unfinished("ledger_unavailable", reason) from None
+        except CommandError:
+            reason = f"The ledger {self.file} was written by a later release; upgrade prooftier."
+            raise Unfinished("ledger_too_new", reason) from None
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent view. It never waits for a writer."""
+        return self._transaction("BEGIN")
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """Takes the write lock first, so what it reads still holds when it writes."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except IntegrityError:
+            raise
+        except DatabaseError as error:
+            reason = f"The ledger cannot be used ({error.orig}); check its disk and PROOFTIER_DATA, then try again."
+            raise Unfinished("ledger_unavailable", reason) from error
+
+
+def insert_new(table: Table) -> Insert:
+    """An INSERT that skips the rows which are there already."""
+    return insert(table).on_conflict_do_nothing()
+
+
+def _prepare(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # The driver would open transactions late, and never as IMMEDIATE.
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _sqlite_file(url: str | URL) -> Path:
+    with suppress(ArgumentError, ValueError):
+        parsed = make_url(url)
+        if parsed.drivername == "sqlite" and parsed.database and parsed.database != ":memory:":
+            return Path(parsed.database)
+    raise BadInput(
+        "bad_setting", "The ledger is a SQLite file; set PROOFTIER_DATABASE_URL to sqlite:///PATH, or unset it."
+    )

@@ -1,0 +1,129 @@
+"""Reviews and their findings."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, exists, select
+
+from worker.ledger import receipts, witnesses, work
+from worker.ledger.repositories import Repository
+from worker.ledger.schema import findings, repositories, reviews
+from worker.ledger.schema import work as work_table
+from worker.model.finding import Finding
+from worker.model.result import Reasoned
+from worker.model.review import Case, Review
+from worker.model.submission import Subject, Submission
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How far a review has come. It is cheap to read, however large the review."""
+
+    id: str
+    repository: Repository
+    head: str
+    grounded: bool
+    failure: Reasoned | None
+    revision: int
+    work_owed: bool
+
+
+def add(connection: Connection, review: str, repository_id: int, submission: Submission) -> None:
+    connection.execute(
+        reviews.insert().values(
+            id=review,
+            repository_id=repository_id,
+            head=submission.subject.head,
+            subject=submission.subject.model_dump(exclude_defaults=True),
+            rejected=submission.rejected,
+            warnings=submission.warnings,
+            grounded=False,
+            revision=0,
+            created_at=time.time(),
+        )
+    )
+    rows = [
+        {"id": finding.id, "position": position, "submitted": finding.model_dump(exclude_defaults=True)}
+        for position, finding in enumerate(submission.findings)
+    ]
+    if rows:
+        connection.execute(findings.insert().values(review_id=review, places=[]), rows)
+
+
+def standing(connection: Connection, review: str) -> Standing | None:
+    owed = exists().where(work_table.c.review_id == review).label("owed")
+    query = select(*repositories.c["id", "name", "url"], *reviews.c["head", "grounded", "failure", "revision"], owed)
+    row = connection.execute(query.join_from(reviews, repositories).where(reviews.c.id == review)).first()
+    if row is None:
+        return None
+    repository = Repository(row.id, row.name, row.url)
+    return Standing(review, repository, row.head, row.grounded, row.failure, row.revision, row.owed)
+
+
+def subject(connection: Connection, review: str) -> Subject:
+    return Subject.model_validate(connection.scalar(select(reviews.c.subject).where(reviews.c.id == review)))
+
+
+def cases(connection: Connection, review: str) -> list[Case]:
+    """In the order submitted, without their witnesses."""
+    query = select(findings).where(findings.c.review_id == review).order_by(findings.c.position)
+    return [_case(row) for row in connection.execute(query)]
+
+
+def case(connection: Connection, review: str, finding: str) -> Case | None:
+    row = connection.execute(select(findings).where(findings.c.review_id == review, findings.c.id == finding)).first()
+    return _case(row) if row else None
+
+
+def load(connection: Connection, state: Standing) -> Review:
+    found = {case.finding.id: case for case in cases(connection, state.id)}
+    for finding, witness in witnesses.of_review(connection, state.id):
+        found[finding].witnesses.append(witness)
+    for finding in work.findings_with_probes_owed(connection, state.id):
+        found[finding].probe_owed = True
+    row = connection.execute(select(*reviews.c["rejected", "warnings"]).where(reviews.c.id == state.id)).one()
+    return Review(
+        id=state.id,
+        subject=subject(connection, state.id),
+        cases=list(found.values()),
+        rejected=row.rejected,
+        warnings=row.warnings,
+        receipts=list(receipts.serving(connection, state.repository.id, state.head).values()),
+        failure=state.failure,
+        work_owed=state.work_owed,
+        revision=state.revision,
+    )
+
+
+def fix_anchors(connection: Connection, review: str, grounded: Sequence[Case], warnings: Sequence[str]) -> None:
+    this = reviews.c.id == review
+    earlier = connection.execute(select(reviews.c.warnings).where(this)).scalar_one()
+    connection.execute(reviews.update().where(this).values(grounded=True, warnings=[*earlier, *warnings]))
+    if grounded:
+        update = findings.update().where(findings.c.review_id == review, findings.c.id == bindparam("finding"))
+        connection.execute(update, [{"finding": case.finding.id, "places": case.places} for case in grounded])
+
+
+def set_failure(connection: Connection, review: str, failure: Reasoned | None) -> None:
+    connection.execute(reviews.update().where(reviews.c.id == review).values(failure=failure))
+
+
+def revise(connection: Connection, review: str) -> None:
+    connection.execute(reviews.update().where(reviews.c.id == review).values(revision=reviews.c.revision + 1))
+
+
+def anchored_at(connection: Connection, repository_id: int, heads: Sequence[str]) -> list[str]:
+    """The reviews that a new receipt must be joined with. Those not yet grounded will find it themselves."""
+    query = select(reviews.c.id).where(
+        reviews.c.repository_id == repository_id,
+        reviews.c.head.in_(heads),
+        reviews.c.grounded,
+        reviews.c.failure.is_(None),
+    )
+    return list(connection.scalars(query))
+
+
+def _case(row: Row[Any]) -> Case:
+    return Case(Finding.model_validate(row.submitted), row.places)

@@ -1,0 +1,152 @@
+"""Today's tables. `migrations/` makes them, and the triggers that keep witnesses append-only."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+# SQLite numbers rows by itself only in a column of type INTEGER.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+# Named constraints, so that a migration can alter them. Times are seconds since the epoch.
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    # In lower case: hosts treat Acme/Shop and acme/shop as one.
+    Column("name", Text, nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+trusted_keys = Table(
+    "trusted_keys",
+    metadata,
+    Column("repository_id", _Serial, ForeignKey("repositories.id"), primary_key=True),
+    Column("key_id", Text, primary_key=True),
+    Column("pem", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("scopes", JSON, nullable=False),
+    Column("repository_id", _Serial, ForeignKey("repositories.id")),
+    Column("created_at", Double, nullable=False),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("repository_id", _Serial, ForeignKey("repositories.id"), nullable=False),
+    Column("head", Text, nullable=False),
+    Column("subject", JSON, nullable=False),
+    Column("rejected", JSON, nullable=False),
+    Column("warnings", JSON, nullable=False),
+    Column("grounded", Boolean, nullable=False),
+    Column("failure", JSON(none_as_null=True)),
+    Column("revision", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index(None, "repository_id", "head"),
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    Column("review_id", Text, ForeignKey("reviews.id"), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("submitted", JSON, nullable=False),
+    Column("places", JSON, nullable=False),
+)
+
+witnesses = Table(
+    "witnesses",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("review_id", Text, nullable=False),
+    Column("finding_id", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("tier", Text, nullable=False),
+    Column("step", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("code", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("evidence", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    UniqueConstraint("review_id", "finding_id", "digest"),
+    ForeignKeyConstraint(["review_id", "finding_id"], ["findings.review_id", "findings.id"]),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("repository_id", _Serial, ForeignKey("repositories.id"), nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("summary", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("envelope", LargeBinary, nullable=False),
+)
+
+# The review heads that a receipt can serve.
+receipt_heads = Table(
+    "receipt_heads",
+    metadata,
+    Column("head", Text, primary_key=True),
+    Column("receipt_id", _Serial, ForeignKey("receipts.id"), primary_key=True),
+)
+
+# A row stands for as long as the work is owed.
+work = Table(
+    "work",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("review_id", Text, ForeignKey("reviews.id"), nullable=False),
+    Column("repository_id", _Serial, ForeignKey("repositories.id"), nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("detail", JSON, nullable=False),
+    # When it may next be claimed: at once, after a backoff, or when the lease runs out.
+    Column("due_at", Double, nullable=False),
+    Column("claim", Text),
+    Column("retries", Integer, nullable=False),
+    Column("lapses", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    UniqueConstraint("review_id", "digest"),
+    Index(None, "queue", "repository_id", "id"),
+)
+
+# Which repository each queue served last, so that they take turns.
+turns = Table(
+    "turns",
+    metadata,
+    Column("queue", Text, primary_key=True),
+    Column("repository_id", _Serial, nullable=False),
+)

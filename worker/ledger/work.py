@@ -1,0 +1,100 @@
+"""Work that is owed. A row is written with whatever made it owed, and deleted with the outcome.
+
+Claiming a row moves its `due_at` to the end of a lease. If the worker dies, the row falls due again, and the next
+claim replaces the token; from then on the old claim can neither renew the row nor finish it.
+"""
+
+import secrets
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from worker.ledger.database import insert_new
+from worker.ledger.schema import turns, work
+from worker.model.digest import digest
+from worker.model.work import QUEUE_OF, Claim, Kind, Queue
+
+# The due time of work that must wait for its review's anchors.
+_HELD_BACK = 1e18
+
+
+def owe(
+    connection: Connection,
+    repository_id: int,
+    review: str,
+    kind: Kind,
+    details: Iterable[dict[str, Any]],
+    *,
+    held_back: bool = False,
+) -> None:
+    """One row for each detail, unless the same work is owed already."""
+    now = time.time()
+    shared = {"review_id": review, "repository_id": repository_id, "queue": QUEUE_OF[kind], "kind": kind}
+    fresh = {"due_at": _HELD_BACK if held_back else now, "retries": 0, "lapses": 0, "created_at": now}
+    if rows := [shared | fresh | {"detail": detail, "digest": digest([kind, detail])} for detail in details]:
+        connection.execute(insert_new(work), rows)
+
+
+def release(connection: Connection, review: str) -> None:
+    held_back = (work.c.review_id == review) & (work.c.due_at == _HELD_BACK)
+    connection.execute(work.update().where(held_back).values(due_at=time.time()))
+
+
+def cancel(connection: Connection, review: str) -> None:
+    connection.execute(work.delete().where(work.c.review_id == review))
+
+
+def claim(connection: Connection, queue: Queue, lease_seconds: float) -> Claim | None:
+    """Take the oldest due row of the next repository in turn."""
+    last = connection.scalar(select(turns.c.repository_id).where(turns.c.queue == queue))
+    first = select(work).where(_due(queue)).order_by(work.c.repository_id, work.c.id).limit(1)
+    row = (
+        connection.execute(first.where(work.c.repository_id > (last or 0))).first() or connection.execute(first).first()
+    )
+    if row is None:
+        return None
+    token, lapses = secrets.token_hex(16), row.lapses + (row.claim is not None)
+    leased = {"claim": token, "lapses": lapses, "due_at": time.time() + lease_seconds}
+    connection.execute(work.update().where(work.c.id == row.id).values(leased))
+    turn = turns.insert() if last is None else turns.update().where(turns.c.queue == queue)
+    connection.execute(turn.values(queue=queue, repository_id=row.repository_id))
+    return Claim(row.id, token, row.kind, row.review_id, row.detail, row.retries, lapses)
+
+
+def renew(connection: Connection, held: Claim, lease_seconds: float) -> None:
+    connection.execute(work.update().where(_held(held)).values(due_at=time.time() + lease_seconds))
+
+
+def put_off(connection: Connection, held: Claim, seconds: float) -> bool:
+    later = {"claim": None, "retries": held.retries + 1, "due_at": time.time() + seconds}
+    return connection.execute(work.update().where(_held(held)).values(later)).rowcount == 1
+
+
+def finish(connection: Connection, held: Claim) -> bool:
+    """False for a stale claim, whose outcome must then be thrown away."""
+    return connection.execute(work.delete().where(_held(held))).rowcount == 1
+
+
+def count_due(connection: Connection, queue: Queue, at_most: int) -> int:
+    due = select(work.c.id).where(_due(queue)).limit(at_most).subquery()
+    return connection.execute(select(func.count()).select_from(due)).scalar_one()
+
+
+def count_owed(connection: Connection, repository_id: int) -> int:
+    owed = work.c.queue.in_(list(Queue)) & (work.c.repository_id == repository_id)
+    return connection.execute(select(func.count()).where(owed)).scalar_one()
+
+
+def findings_with_probes_owed(connection: Connection, review: str) -> set[str]:
+    query = select(work.c.detail["finding"].as_string()).where(work.c.review_id == review, work.c.kind == "probe")
+    return set(connection.scalars(query))
+
+
+def _due(queue: Queue) -> ColumnElement[bool]:
+    return (work.c.queue == queue) & (work.c.due_at <= time.time())
+
+
+def _held(held: Claim) -> ColumnElement[bool]:
+    return (work.c.id == held.id) & (work.c.claim == held.token)

@@ -1,0 +1,101 @@
+"""A finding as its reviewer wrote it, in one spelling."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+from worker.model import limits
+
+Severity = Literal["info", "warning", "critical"]
+Side = Literal["LEFT", "RIGHT"]
+
+_SEVERITIES = {
+    **dict.fromkeys(["critical", "p0", "p1", "blocker", "error"], "critical"),
+    **dict.fromkeys(["warning", "p2", "high", "major", "medium"], "warning"),
+    **dict.fromkeys(["info", "p3", "low", "minor", "note", "nit"], "info"),
+}
+_CWE = re.compile(r"\s*(?:cwe[-_: ]?)?(\d{1,5})(?:\s*$|\s*[:(]|\s+-\s)", re.IGNORECASE)
+
+
+def _severity(value: object) -> object:
+    return _SEVERITIES.get(str(value).strip().lower(), value)
+
+
+def _upper(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _cwe(value: object) -> object:
+    return spelled[1] if isinstance(value, str) and (spelled := _CWE.match(value)) else _not_boolean(value)
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _printable(value: str) -> str:
+    if not value.isprintable():
+        raise ValueError("should hold no control characters")
+    return value
+
+
+Line = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Name = Annotated[str, Field(max_length=limits.ID_LENGTH), AfterValidator(_printable)]
+Cwe = Annotated[int, Field(ge=1), BeforeValidator(_cwe, json_schema_input_type=int | str)]
+
+
+class Submitted(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class Claim(Submitted):
+    """Something about the code that its syntax tree can refute. Give exactly one."""
+
+    unused: str | None = Field(None, description="A name that nothing refers to.")
+    missing: str | None = Field(None, description="A guard that the enclosing function lacks.")
+    present: str | None = Field(None, description="Code that the enclosing function holds.")
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if sum(code is not None for code in (self.unused, self.missing, self.present)) != 1:
+            raise ValueError("should hold exactly one of unused, missing and present")
+        return self
+
+
+class Place(Submitted):
+    """A place in the code, as cited."""
+
+    path: str = Field(max_length=limits.PATH_LENGTH)
+    line: Line | None = None
+    end_line: Line | None = None
+    side: Annotated[Side, BeforeValidator(_upper)] | None = Field(None, description="LEFT for deleted lines.")
+    quote: str | None = Field(None, description="The cited code, copied from the source.")
+    symbol: str | None = Field(None, description="The enclosing function or type, such as Cart.average.")
+
+
+class Finding(Place):
+    """One defect that a reviewer claims. It needs a path, and a title or a body."""
+
+    id: Name = Field("", description="By default a hash of the finding. A repeated one gets a suffix.")
+    title: str | None = None
+    body: str | None = None
+    category: str | None = Field(None, description="A narrow one, such as sql_injection, names a kind of defect.")
+    cwe: Annotated[tuple[Cwe, ...], BeforeValidator(_listed, json_schema_input_type=int | str | list[int | str])] = ()
+    rule: str | None = Field(None, description="A scanner's rule id.")
+    severity: Annotated[Severity, BeforeValidator(_severity, json_schema_input_type=str)] | None = Field(
+        None, description=f"One of {', '.join(_SEVERITIES)}."
+    )
+    specialist: str | None = None
+    confidence: Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)] | None = None
+    explained: bool = Field(False, description="The pull request's text gives the reason for the flagged decision.")
+    claim: Claim | None = None
+    related: tuple[Place, ...] = Field((), description="Further places that the finding cites.")
+    suggestion: str | None = Field(None, description="Replaces the anchored lines.")
+    probe: JsonValue = Field(None, description='A program and what it expects: {"script": ..., "expect": {...}}.')

@@ -1,0 +1,174 @@
+"""The JSON result. Programs are written against it: add fields, never rename or remove one."""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict  # pydantic refuses typing's own before Python 3.12
+
+from worker.model.finding import Severity, Side
+from worker.model.witness import Step, Tier
+
+Status = Literal["pending", "done", "failed"]
+Verdict = Literal["approve", "request_changes"]
+Disposition = Literal["posted", "aggregated", "merged", "suppressed", "dropped"]
+
+
+class Reasoned(TypedDict):
+    """A sentence for people, and a stable code for scripts."""
+
+    code: str
+    reason: str
+
+
+class Cited(TypedDict):
+    """The place as the reviewer gave it."""
+
+    path: str
+    line: int | None
+    end_line: int | None
+    side: Side | None
+    quote: str | None
+    symbol: str | None
+
+
+class Anchor(TypedDict):
+    """The matched code, or else the cited place. The lines are null when only a file was cited."""
+
+    path: str
+    side: Side
+    line: int | None
+    end_line: int | None
+    symbol: str | None
+    in_diff: bool
+
+
+class Nearest(TypedDict):
+    """The real code that is most like a quote that did not match."""
+
+    path: str
+    line: int
+    end_line: int
+    text: str
+
+
+class Grounding(Reasoned):
+    """Whether the quoted code is in the source."""
+
+    outcome: Literal["matched", "unmatched", "no_quote", "refuted", "not_found", "pending"]
+    matches: int
+    moved: int | None
+    nearest: Nearest | None
+
+
+class Related(TypedDict):
+    """A further place that the finding cites. It earns no tier."""
+
+    cited: Cited
+    anchor: Anchor | None
+    grounding: Grounding
+
+
+class Reproduction(Reasoned):
+    """The strongest of the finding's probes. `attempt` is the evidence of one that ran and earned nothing."""
+
+    outcome: Literal["reproduced", "not_reproduced", "inconclusive", "not_run", "pending"]
+    origin: Literal["introduced", "pre_existing"] | None
+    fix: Literal["fixes", "does_not_fix"] | None
+    attempt: dict[str, Any] | None
+
+
+class Verification(Reasoned):
+    """Whether a signed scan agrees; else the nearest miss."""
+
+    outcome: Literal["verified", "no_match", "not_run"]
+
+
+class Witness(Reasoned):
+    """One piece of evidence, and the tier that it earned."""
+
+    tier: Tier
+    step: Step
+    evidence: dict[str, Any]
+
+
+class Score(TypedDict):
+    """From 0 to 1: the sum of its parts."""
+
+    value: float
+    parts: dict[str, float]
+
+
+class JudgedFinding(TypedDict):
+    """An accepted finding, whatever became of it. `decision` is the rule that gave its disposition."""
+
+    id: str
+    title: str | None
+    body: str | None
+    category: str | None
+    cwe: list[int]
+    rule: str | None
+    specialist: str | None
+    suggestion: str | None
+    cited: Cited
+    tier: Tier
+    disposition: Disposition
+    decision: Reasoned
+    severity: Severity
+    blocking: bool
+    fingerprint: str
+    score: Score
+    merged_into: str | None
+    needs_runtime_verification: bool
+    anchor: Anchor | None
+    related: list[Related]
+    grounding: Grounding
+    reproduction: Reproduction
+    verification: Verification
+    witnesses: list[Witness]
+
+
+class ReceiptSummary(Reasoned):
+    """`accepted` concerns signer, repository and commit. `unusable` counts results by cause."""
+
+    accepted: bool
+    id: str | None
+    signer: str | None
+    commit: str | None
+    tools: list[str]
+    results: int
+    usable: int
+    unusable: dict[str, int]
+
+
+class Rejection(Reasoned):
+    """A finding that lacks a required field. `index` counts from 0."""
+
+    index: int
+    field: str
+
+
+class Gap(Reasoned):
+    """Something that could not be checked."""
+
+    finding: str | None
+
+
+class Result(TypedDict):
+    """A review's findings with their tiers. `verdict` is null unless `status` is done."""
+
+    schema_version: Literal[1]
+    id: str
+    revision: int
+    status: Status
+    verdict: Verdict | None
+    error: str | None
+    error_code: str | None
+    repository: str | None
+    head: str | None
+    base: str | None
+    change: str | None
+    findings: list[JudgedFinding]
+    receipts: list[ReceiptSummary]
+    rejected: list[Rejection]
+    warnings: list[str]
+    complete: bool
+    gaps: list[Gap]

@@ -1,0 +1,72 @@
+"""All that is known of a review. `check` builds it in memory and the service loads it from the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from worker.model.finding import Finding
+from worker.model.result import Anchor, Grounding, Reasoned, ReceiptSummary, Rejection
+from worker.model.submission import Subject
+from worker.model.witness import Witness
+
+
+class Extent(TypedDict):
+    """What a receipt is compared with. Kept with the anchor, since a receipt may come when the source is gone."""
+
+    certain: bool
+    blob: str | None
+    # Each range is a first and a last line.
+    span: Sequence[int] | None
+    pieces: Sequence[Sequence[int]]
+    functions: Sequence[Sequence[int]]
+
+
+class Located(TypedDict):
+    """Where one cited place turned out to be. Stored as JSON, so a new key must be optional."""
+
+    anchor: Anchor | None
+    extent: Extent | None
+    grounding: Grounding
+    symbol_found: bool | None
+    warnings: list[str]
+
+
+@dataclass(slots=True)
+class Case:
+    """One finding, and the evidence on it so far."""
+
+    finding: Finding
+    # Its own place and then its related ones; empty until it is grounded.
+    places: list[Located] = field(default_factory=list)
+    witnesses: list[Witness] = field(default_factory=list)
+    probe_owed: bool = False
+
+    @property
+    def anchor(self) -> Anchor | None:
+        return self.places[0]["anchor"] if self.places else None
+
+    @property
+    def grounding(self) -> str:
+        return self.places[0]["grounding"]["outcome"] if self.places else "pending"
+
+    @property
+    def stands(self) -> bool:
+        """Only a finding that is neither dropped nor refuted may be reproduced or verified."""
+        return self.anchor is not None and self.grounding != "refuted"
+
+    @property
+    def is_probed(self) -> bool:
+        return self.stands and self.finding.probe is not None
+
+
+@dataclass
+class Review:
+    id: str
+    subject: Subject
+    cases: list[Case]
+    rejected: list[Rejection]
+    warnings: list[str]
+    receipts: list[ReceiptSummary] = field(default_factory=list)
+    failure: Reasoned | None = None
+    work_owed: bool = False
+    revision: int = 1

@@ -1,0 +1,32 @@
+"""A submission once read: the findings that were accepted, and what was set aside."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from worker.model.digest import digest
+from worker.model.finding import Finding, Name, Submitted
+from worker.model.result import Rejection
+
+
+class Subject(Submitted):
+    """The code that a review is about."""
+
+    repository: Name | None = Field(None, description="Such as acme/shop. The service requires it.")
+    head: Name | None = Field(None, description="The reviewed commit. The service requires its full id.")
+    base: Name | None = Field(None, description="With it, the review is of the change since the merge base.")
+    diff: str | None = Field(None, description="A unified diff that ends at the head, in place of base.")
+    change: Name | None = Field(None, description="Ties together the reviews of one pull request.")
+
+
+@dataclass(frozen=True)
+class Submission:
+    subject: Subject
+    findings: list[Finding]
+    rejected: list[Rejection]
+    warnings: list[str]
+
+    def identify(self) -> str:
+        """The review's id. Absent fields do not count, so that a field added in a later release changes no id."""
+        parts = [part.model_dump(exclude_defaults=True) for part in (self.subject, *self.findings)]
+        return digest([parts, self.rejected, self.warnings])[:32]

@@ -1,0 +1,1 @@
+"""read -> ground -> { reproduce, join } -> witnesses -> triage. `check` and the service run the same steps."""

@@ -1,0 +1,48 @@
+"""Every step of one review, in one process."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from worker.model.result import Result
+from worker.model.review import Review
+from worker.model.submission import Submission
+from worker.pipeline.ground import ground
+from worker.pipeline.progress import Progress, unseen
+from worker.pipeline.report import report
+from worker.sources.checkout import Checkout
+
+if TYPE_CHECKING:
+    from receipts.keys import PublicKey
+    from sandbox.backends.choice import Choice
+
+
+def check(
+    submission: Submission,
+    checkout: Checkout,
+    *,
+    sandbox: "Choice" = "auto",
+    receipts: Sequence[bytes] = (),
+    trusted: Sequence["PublicKey"] = (),
+    progress: Progress = unseen,
+) -> Result:
+    grounded = ground(submission.findings, checkout, progress)
+    review = Review(
+        id=submission.identify(),
+        subject=submission.subject,
+        cases=grounded.cases,
+        rejected=submission.rejected,
+        warnings=submission.warnings + grounded.warnings,
+        failure=grounded.failure,
+    )
+    standing = [] if review.failure else [case for case in review.cases if case.stands]
+    # The imports wait until they are needed: most reviews have no probe or no receipt, and `check` must start fast.
+    if probed := [case for case in standing if case.is_probed]:
+        from worker.pipeline.reproduce import probe_warnings, reproduce_all
+
+        review.warnings += probe_warnings(probed)
+        reproduce_all(probed, checkout, sandbox, progress)
+    if receipts:
+        from worker.pipeline.verify import verify_all
+
+        verify_all(review, standing, checkout, progress(receipts, len(receipts), "Joining"), trusted)
+    return report(review)

@@ -1,0 +1,94 @@
+"""What a result says of each step: the strongest of its attempts, or why there was none."""
+
+from collections.abc import Iterator
+
+from worker.model.result import Reproduction, Verification
+from worker.model.review import Case, Located, Review
+from worker.model.witness import Step, Witness
+
+# Weakest first. A join that could not be done says more than one that missed.
+_STRENGTH = ("no_match", "not_run", "inconclusive", "not_reproduced", "reproduced", "verified")
+_FAILED = "review_failed", "The review failed before this step."
+
+
+def not_located(review: Review) -> Located:
+    code, reason = _FAILED if review.failure else ("queued", "The finding is waiting to be grounded.")
+    return {
+        "anchor": None,
+        "extent": None,
+        "grounding": {
+            "outcome": "pending",
+            "code": code,
+            "reason": reason,
+            "matches": 0,
+            "moved": None,
+            "nearest": None,
+        },
+        "symbol_found": None,
+        "warnings": [],
+    }
+
+
+def reproduction(case: Case, review: Review) -> Reproduction:
+    best = _strongest(case, "reproduction")
+    owed = case.probe_owed or (case.finding.probe is not None and not case.places)
+    if owed and not review.failure and not (best and best.outcome == "reproduced"):
+        best = Witness("reproduction", "pending", "queued", "The probe is waiting for a sandbox.")
+    elif best is None:
+        none = "no_probe", "The finding has no probe; add one to have it run."
+        best = Witness("reproduction", "not_run", *(_ruled_out(case, review) or none))
+    return {
+        "outcome": best.outcome,  # type: ignore[typeddict-item]  # Each step writes only its own outcomes.
+        "code": best.code,
+        "reason": best.reason,
+        "origin": None,
+        "fix": None,
+        "attempt": best.evidence if best.evidence and best.tier == "MODEL" else None,
+    }
+
+
+def verification(case: Case, review: Review) -> Verification:
+    if best := _strongest(case, "verification"):
+        return {"outcome": best.outcome, "code": best.code, "reason": best.reason}  # type: ignore[typeddict-item]
+    code, reason = _ruled_out(case, review) or _no_join(review)
+    return {"outcome": "not_run", "code": code, "reason": reason}
+
+
+def unchecked(case: Case) -> Iterator[Witness]:
+    """The steps that were asked for and never came to a judgement."""
+    if not case.stands:
+        return
+    probed, joined = _strongest(case, "reproduction"), _strongest(case, "verification")
+    if probed and probed.outcome in ("not_run", "inconclusive") and not probed.evidence.get("runs"):
+        yield probed
+    if joined and joined.outcome == "not_run":
+        yield joined
+
+
+def _strongest(case: Case, step: Step) -> Witness | None:
+    """Of equals, the nearest miss, and then the latest."""
+    return max(
+        (witness for witness in reversed(case.witnesses) if witness.step == step),
+        key=lambda witness: (_STRENGTH.index(witness.outcome), witness.evidence.get("closeness", 0)),
+        default=None,
+    )
+
+
+def _ruled_out(case: Case, review: Review) -> tuple[str, str] | None:
+    if review.failure:
+        return _FAILED
+    return None if case.stands or not case.places else set_aside(case)
+
+
+def set_aside(case: Case) -> tuple[str, str]:
+    if case.grounding == "refuted":
+        return "finding_refuted", "The code refutes the finding, so there is nothing to prove."
+    return "finding_dropped", "The cited place does not exist, so there is nothing to prove."
+
+
+def _no_join(review: Review) -> tuple[str, str]:
+    if any(receipt["accepted"] for receipt in review.receipts):
+        return "queued", "The receipt is waiting to be joined."
+    if review.receipts:
+        return "receipt_refused", review.receipts[-1]["reason"]
+    return "no_receipt", "No receipt for this commit yet."

@@ -1,0 +1,106 @@
+"""The last step: all that is known of a review, as its result."""
+
+from collections.abc import Iterator
+
+from worker.model import result
+from worker.model.finding import Place
+from worker.model.review import Case, Review
+from worker.model.witness import TIERS, tier_of
+from worker.pipeline import outcomes
+from worker.triage.disposition import blocks, disposition_of, severity_of
+from worker.triage.fingerprint import fingerprint_of
+from worker.triage.score import score_of
+
+
+def report(review: Review) -> result.Result:
+    findings = [_judged(case, review) for case in review.cases]
+    status: result.Status = "failed" if review.failure else "pending" if review.work_owed else "done"
+    verdict: result.Verdict = "request_changes" if any(finding["blocking"] for finding in findings) else "approve"
+    gaps = list(_gaps(review))
+    return {
+        "schema_version": 1,
+        "id": review.id,
+        "revision": review.revision,
+        "status": status,
+        "verdict": verdict if status == "done" else None,
+        "error": review.failure["reason"] if review.failure else None,
+        "error_code": review.failure["code"] if review.failure else None,
+        "repository": review.subject.repository,
+        "head": review.subject.head,
+        "base": review.subject.base,
+        "change": review.subject.change,
+        "findings": findings,
+        "receipts": review.receipts,
+        "rejected": review.rejected,
+        "warnings": [*review.warnings, *_grounding_warnings(review)],
+        "complete": status == "done" and not gaps,
+        "gaps": gaps,
+    }
+
+
+def _judged(case: Case, review: Review) -> result.JudgedFinding:
+    finding, tier = case.finding, tier_of(case.witnesses)
+    disposition, decision = disposition_of(case)
+    severity, reproduction = severity_of(finding), outcomes.reproduction(case, review)
+    unsettled = reproduction["outcome"] in ("not_reproduced", "inconclusive") and tier != "VERIFIED"
+    own, *related = case.places or [outcomes.not_located(review)] * (1 + len(finding.related))
+    return {
+        "id": finding.id,
+        "title": finding.title,
+        "body": finding.body,
+        "category": finding.category,
+        "cwe": list(finding.cwe),
+        "rule": finding.rule,
+        "specialist": finding.specialist,
+        "suggestion": finding.suggestion,
+        "cited": _cited(finding),
+        "tier": tier,
+        "disposition": disposition,
+        "decision": decision,
+        "severity": severity,
+        "blocking": blocks(severity, tier, disposition),
+        "fingerprint": fingerprint_of(case),
+        "score": score_of(case, tier),
+        "merged_into": None,
+        "needs_runtime_verification": unsettled and severity != "info",
+        "anchor": own["anchor"],
+        "related": [
+            {"cited": _cited(place), "anchor": located["anchor"], "grounding": located["grounding"]}
+            for place, located in zip(finding.related, related, strict=True)
+        ],
+        "grounding": own["grounding"],
+        "reproduction": reproduction,
+        "verification": outcomes.verification(case, review),
+        "witnesses": [
+            {"tier": seen.tier, "step": seen.step, "code": seen.code, "reason": seen.reason, "evidence": seen.evidence}
+            # By tier, so that a result does not show which worker was first.
+            for seen in sorted(case.witnesses, key=lambda seen: TIERS.index(seen.tier))
+            if seen.tier != "MODEL"
+        ],
+    }
+
+
+def _cited(place: Place) -> result.Cited:
+    return {
+        "path": place.path,
+        "line": place.line,
+        "end_line": place.end_line,
+        "side": place.side,
+        "quote": place.quote,
+        "symbol": place.symbol,
+    }
+
+
+def _grounding_warnings(review: Review) -> Iterator[str]:
+    for case in review.cases:
+        for place in case.places:
+            for warning in place["warnings"]:
+                yield f"{case.finding.id}: {warning}"
+
+
+def _gaps(review: Review) -> Iterator[result.Gap]:
+    for rejection in review.rejected:
+        yield {"finding": None, "code": "rejected", "reason": rejection["reason"]}
+    for case in review.cases:
+        for witness in outcomes.unchecked(case):
+            yield {"finding": case.finding.id, "code": witness.code, "reason": witness.reason}

@@ -1,0 +1,101 @@
+"""Run findings' probes in the sandbox."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+
+from grounding.source import SourceError
+from sandbox.backends.choice import Backend, Choice, Unavailable, open_sandbox
+from sandbox.probe import Probe, Unreadable, read_probe
+from sandbox.proof import Place, reproduce
+from sandbox.tree import Tree
+from worker.model.review import Case
+from worker.model.witness import Witness
+from worker.model.work import PROBES_AT_ONCE
+from worker.pipeline.outcomes import set_aside
+from worker.pipeline.progress import Progress
+from worker.sources.checkout import Checkout, Snapshot
+
+_TRIES_IN_ONE_PROCESS = 3
+
+
+@dataclass(frozen=True)
+class Attempt:
+    witness: Witness
+    # The fault was the sandbox's, so the probe is worth running again.
+    retry: bool = False
+
+
+class Prover:
+    """Opens a back end when one is first needed, and looks again for as long as there is none."""
+
+    def __init__(self, choice: Choice) -> None:
+        self._choice: Choice = choice
+        self._backend: Backend | None = None
+        self._lock = threading.Lock()
+
+    def prove(self, tree: Tree, case: Case, raw_probe: object) -> Attempt:
+        anchor = case.anchor
+        if anchor is None or not case.stands:
+            return _not_run(*set_aside(case))
+        probe = read_probe(raw_probe, anchor["path"])
+        if isinstance(probe, Unreadable):
+            return _not_run(probe.code, probe.reason)
+        backend = self._open()
+        if isinstance(backend, Unavailable):
+            return _not_run(backend.code, backend.reason)
+        try:
+            proof = reproduce(
+                backend, tree, Place(anchor["path"], anchor["line"], anchor["end_line"], anchor["side"]), probe
+            )
+        except SourceError as error:
+            return _not_run("source_unreadable", str(error))
+        return Attempt(Witness("reproduction", proof.outcome, proof.code, proof.reason, proof.evidence()), proof.retry)
+
+    def reap(self) -> None:
+        if not isinstance(backend := self._open(), Unavailable):
+            backend.reap()
+
+    def close(self) -> None:
+        if self._backend:
+            self._backend.close()
+
+    def _open(self) -> Backend | Unavailable:
+        with self._lock:
+            opened = self._backend or open_sandbox(self._choice)
+            if not isinstance(opened, Unavailable):
+                self._backend = opened
+            return opened
+
+
+def reproduce_all(cases: Sequence[Case], checkout: Checkout, choice: Choice, progress: Progress) -> None:
+    """Give each case the witnesses of its own probe."""
+    tree, prover, interrupted = Snapshot(checkout.head), Prover(choice), threading.Event()
+
+    def settle(case: Case) -> None:
+        for _ in range(_TRIES_IN_ONE_PROCESS):
+            attempt = prover.prove(tree, case, case.finding.probe)
+            case.witnesses.append(attempt.witness)
+            if not attempt.retry or interrupted.is_set():
+                return
+
+    with ThreadPoolExecutor(PROBES_AT_ONCE) as pool, closing(prover):
+        try:
+            for _ in progress(pool.map(settle, cases), len(cases), "Reproducing"):
+                pass
+            # With no service running, nobody else removes what a killed `check` left.
+            prover.reap()
+        finally:
+            interrupted.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def probe_warnings(cases: Iterable[Case]) -> list[str]:
+    probes = ((case.finding.id, read_probe(case.finding.probe, case.finding.path)) for case in cases)
+    return [f"{name}: {warning}" for name, probe in probes if isinstance(probe, Probe) for warning in probe.warnings]
+
+
+def _not_run(code: str, reason: str) -> Attempt:
+    return Attempt(Witness("reproduction", "not_run", code, reason))

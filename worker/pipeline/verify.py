@@ -1,0 +1,97 @@
+"""Join findings with signed receipts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from receipts.defect import Defect, Lines, Place
+from receipts.envelope import Receipt, Refused, open_receipt
+from receipts.join import admit, join
+from receipts.keys import PublicKey
+from receipts.outcomes import Match
+from worker.model.result import ReceiptSummary
+from worker.model.review import Case, Review
+from worker.model.witness import Witness
+from worker.sources.checkout import Checkout, git_position
+
+
+def admitted(envelope: bytes, keys: Sequence[PublicKey], repository: str | None, head: str | None) -> Receipt | Refused:
+    """The receipt, if one of the keys signed it and it is of this repository and commit."""
+    receipt = open_receipt(envelope, lambda _: keys)
+    return receipt if isinstance(receipt, Refused) else admit(receipt, repository, head) or receipt
+
+
+def verify(receipt: Receipt, case: Case, folder: str = "") -> Witness:
+    """`folder` is where the reviewed tree lies in its git repository, since a receipt's paths start at the top."""
+    finding = case.finding
+    answer = join(receipt, Defect(finding.cwe, finding.category, finding.rule, tuple(_places(case, folder))))
+    if isinstance(answer, Match):
+        return Witness("verification", "verified", answer.code, answer.reason, answer.evidence())
+    miss = {"receipt": receipt.digest, "closeness": answer.closeness}
+    return Witness("verification", "no_match", answer.code, answer.reason, miss)
+
+
+def verify_all(
+    review: Review, cases: Sequence[Case], checkout: Checkout, envelopes: Iterable[bytes], keys: Sequence[PublicKey]
+) -> None:
+    """Add each receipt to the review, and its witnesses to the cases. A refused one costs a warning."""
+    head, folder = git_position(checkout)
+    joined = set()
+    for number, envelope in enumerate(envelopes, 1):
+        receipt = admitted(envelope, keys, review.subject.repository, head)
+        review.receipts.append(summary_of(receipt))
+        if isinstance(receipt, Refused):
+            review.warnings.append(f"Receipt {number} was refused: {receipt.reason}")
+        elif receipt.digest not in joined:
+            joined.add(receipt.digest)
+            for case in cases:
+                case.witnesses.append(verify(receipt, case, folder))
+
+
+def summary_of(receipt: Receipt | Refused) -> ReceiptSummary:
+    if isinstance(receipt, Refused):
+        return ReceiptSummary(
+            accepted=False,
+            code=receipt.code,
+            reason=receipt.reason,
+            id=None,
+            signer=None,
+            commit=None,
+            tools=[],
+            results=0,
+            usable=0,
+            unusable={},
+        )
+    return ReceiptSummary(
+        accepted=True,
+        code="accepted",
+        reason=receipt.summary,
+        id=receipt.digest,
+        signer=receipt.signer,
+        commit=receipt.commit,
+        tools=list(dict.fromkeys(tool.name for tool in receipt.tools)),
+        results=receipt.results,
+        usable=receipt.usable,
+        unusable={str(cause): count for cause, count in receipt.unusable.items()},
+    )
+
+
+def _places(case: Case, folder: str) -> Iterator[Place]:
+    """The anchor, and then the related places whose quotes were found."""
+    own, *related = case.places
+    for located in (own, *(place for place in related if place["grounding"]["outcome"] == "matched")):
+        if (anchor := located["anchor"]) and (extent := located["extent"]):
+            yield Place(
+                path=folder + anchor["path"],
+                line=anchor["line"],
+                end_line=anchor["end_line"],
+                side=anchor["side"],
+                certain=extent["certain"],
+                blob=extent["blob"],
+                span=_lines(extent["span"]) if extent["span"] else None,
+                pieces=tuple(map(_lines, extent["pieces"])),
+                functions=tuple(map(_lines, extent["functions"])),
+            )
+
+
+def _lines(stored: Sequence[int]) -> Lines:
+    first, last = stored
+    return first, last

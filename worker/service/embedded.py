@@ -1,0 +1,35 @@
+"""The workers of a `serve` that has no broker: threads that claim from the ledger as Celery's workers do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from worker.ledger.database import Ledger
+from worker.model.work import PROBES_AT_ONCE, SWEEP_SECONDS, Queue
+from worker.pipeline.reproduce import Prover
+from worker.service.loop import Crew, Loop
+from worker.service.runner import Runner
+from worker.service.settings import Settings
+
+# A second thread for reviews, so that one slow fetch does not hold up the rest.
+_THREADS: dict[Queue, int] = {Queue.REVIEWS: 2, Queue.PROBES: PROBES_AT_ONCE}
+_REAP_SECONDS = 30
+
+
+@contextmanager
+def embedded_workers(ledger: Ledger, settings: Settings) -> Iterator[Crew]:
+    runner = Runner(ledger, settings)
+
+    def work_one(queue: Queue) -> bool:
+        if worked := runner.work_one(queue):
+            crew.nudge()
+        return worked
+
+    threads = [queue for queue, count in _THREADS.items() for _ in range(count)]
+    crew = Crew([Loop(queue, partial(work_one, queue), SWEEP_SECONDS) for queue in threads])
+    with reaper(settings), crew:
+        yield crew
+
+
+def reaper(settings: Settings) -> Crew:
+    return Crew([Loop("reaper", Prover(settings.sandbox).reap, _REAP_SECONDS)])

@@ -1,0 +1,115 @@
+"""Taking in submissions, probes and receipts. Each is stored in one transaction with the work that it makes owed."""
+
+import re
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from receipts.envelope import Refused, open_receipt
+from receipts.keys import PublicKey, read_public
+from sandbox.probe import Unreadable, read_probe
+from worker.formats.document import read_json
+from worker.formats.submission import read_submission
+from worker.ledger import receipts, repositories, reviews, work
+from worker.ledger.database import Ledger
+from worker.model.access import Grant
+from worker.model.errors import BadInput, NotAllowed, NotFound, OverQuota, TooLarge
+from worker.model.result import ReceiptSummary
+from worker.model.submission import Subject
+from worker.pipeline.verify import summary_of
+from worker.service.results import visible
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_REFUSALS: dict[str, type[BadInput]] = {"untrusted_signer": NotAllowed, "too_large": TooLarge}
+
+
+class Intake:
+    def __init__(self, ledger: Ledger, quota: int) -> None:
+        self._ledger = ledger
+        self._quota = quota
+
+    def submit(self, grant: Grant, data: bytes) -> str:
+        """The review's id. The same submission again gives the same id, and retries a review that could not start."""
+        submission = read_submission(data)
+        name, subject = _exact(submission.subject)
+        _require(grant, name)
+        submission = replace(submission, subject=subject)
+        review = submission.identify()
+        with self._ledger.write() as connection:
+            repository = repositories.named(connection, name)
+            earlier = reviews.standing(connection, review)
+            if earlier and (earlier.grounded or not earlier.failure):
+                return review
+            self._keep_quota(connection, repository)
+            if earlier:
+                reviews.set_failure(connection, review, None)
+            else:
+                reviews.add(connection, review, repository.id, submission)
+            work.owe(connection, repository.id, review, "ground", [{}])
+        return review
+
+    def add_probe(self, grant: Grant, review: str, finding: str, data: bytes) -> list[str]:
+        """Queue one more probe for a stored finding, and give the warnings about it."""
+        raw = read_json(data, "probe")
+        if isinstance(raw, dict) and raw.keys() == {"probe"}:
+            raw = raw["probe"]
+        with self._ledger.write() as connection:
+            state = visible(connection, grant, review)
+            case = reviews.case(connection, review, finding)
+            if case is None:
+                raise NotFound("unknown_finding", "The review has no finding with this id; take one from its result.")
+            probe = read_probe(raw, case.finding.path)
+            if isinstance(probe, Unreadable):
+                raise BadInput(probe.code, probe.reason)
+            if state.failure:
+                raise BadInput(
+                    "review_failed", f"The review has failed, so no probe can run: {state.failure['reason']}"
+                )
+            self._keep_quota(connection, state.repository)
+            detail = {"finding": finding, "probe": raw}
+            work.owe(connection, state.repository.id, review, "probe", [detail], held_back=not state.grounded)
+        return list(probe.warnings)
+
+    def upload(self, grant: Grant, envelope: bytes) -> ReceiptSummary:
+        def trusted(name: str) -> list[PublicKey]:
+            _require(grant, name)
+            return trusted_keys(self._ledger, name)
+
+        receipt = open_receipt(envelope, trusted)
+        if isinstance(receipt, Refused):
+            raise _REFUSALS.get(receipt.code, BadInput)(receipt.code, receipt.reason)
+        summary = summary_of(receipt)
+        with self._ledger.write() as connection:
+            repository = repositories.named(connection, receipt.repository)
+            if (stored := receipts.add(connection, repository.id, envelope, summary, receipt.heads)) is not None:
+                for review in reviews.anchored_at(connection, repository.id, list(receipt.heads)):
+                    work.owe(connection, repository.id, review, "join", [{"receipt": stored}])
+        return summary
+
+    def _keep_quota(self, connection: Connection, repository: repositories.Repository) -> None:
+        if work.count_owed(connection, repository.id) >= self._quota:
+            reason = f"{repository.name} has reached its quota of {self._quota:,} waiting jobs; try again shortly."
+            raise OverQuota("over_quota", reason)
+
+
+def trusted_keys(ledger: Ledger, repository: str) -> list[PublicKey]:
+    with ledger.read() as connection:
+        return [read_public(pem.encode()) for pem in repositories.keys(connection, repository)]
+
+
+def _exact(subject: Subject) -> tuple[str, Subject]:
+    """The repository's name, and the subject in one spelling. A branch could move while the review waits."""
+    if subject.repository is None or subject.head is None:
+        reason = 'The service needs "repository" and "head" beside "findings"; add them, or the flags of `submit`.'
+        raise BadInput("bad_field", reason)
+    given = subject.model_dump(include={"repository", "head", "base"}, exclude_none=True)
+    exact = {field: value.strip().lower() for field, value in given.items()}
+    for field in ("head", "base"):
+        if field in exact and not _COMMIT.fullmatch(exact[field]):
+            raise BadInput("bad_field", f'"{field}" is not a full commit id; send what `git rev-parse` prints for it.')
+    return exact["repository"], subject.model_copy(update=exact)
+
+
+def _require(grant: Grant, repository: str) -> None:
+    if not grant.covers(repository):
+        raise NotAllowed("wrong_repository", f"This token is for {grant.repository} alone; use one for {repository}.")

@@ -1,0 +1,83 @@
+"""One row of work: read what it needs, and run a step of the pipeline with no transaction open."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from receipts.envelope import Refused
+from worker.ledger import receipts, reviews
+from worker.ledger.database import Ledger
+from worker.model.errors import BadInput
+from worker.model.result import Reasoned
+from worker.model.witness import Witness
+from worker.model.work import Claim
+from worker.pipeline.ground import Grounded, ground
+from worker.pipeline.reproduce import Prover, probe_warnings
+from worker.pipeline.verify import admitted, verify
+from worker.service.intake import trusted_keys
+from worker.service.settings import Settings
+from worker.sources.checkout import Snapshot, open_checkout
+from worker.sources.mirror import Mirror
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a job leaves to be stored."""
+
+    witnesses: list[tuple[str, Witness]] = field(default_factory=list)
+    grounded: Grounded | None = None
+    failure: Reasoned | None = None
+    retry: bool = False
+
+
+class Jobs:
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+        self._ledger = ledger
+        self._mirrors = settings.data / "mirrors"
+        self._prover = Prover(settings.sandbox)
+
+    def run(self, claim: Claim, state: reviews.Standing) -> Outcome:
+        return {"ground": self._ground, "probe": self._probe, "join": self._join}[claim.kind](claim, state)
+
+    def give_up(self, claim: Claim, code: str, reason: str) -> Outcome:
+        """The outcome of work that cannot be done. It never earns a tier, and it shows in the result."""
+        if claim.kind == "ground":
+            return Outcome(failure=Reasoned(code=code, reason=reason))
+        if claim.kind == "probe":
+            return Outcome([(claim.detail["finding"], Witness("reproduction", "inconclusive", code, reason))])
+        with self._ledger.read() as connection:
+            cases = reviews.cases(connection, claim.review)
+        not_run = Witness("verification", "not_run", code, reason)
+        return Outcome([(case.finding.id, not_run) for case in cases if case.stands])
+
+    def _ground(self, claim: Claim, state: reviews.Standing) -> Outcome:
+        with self._ledger.read() as connection:
+            subject, cases = reviews.subject(connection, claim.review), reviews.cases(connection, claim.review)
+        checkout = open_checkout(self._fetch(state, subject.base), state.head, subject.base, subject.diff)
+        grounded = ground([case.finding for case in cases], checkout)
+        grounded.warnings.extend(probe_warnings(case for case in grounded.cases if case.is_probed))
+        seen = [(case.finding.id, witness) for case in grounded.cases for witness in case.witnesses]
+        return Outcome(seen, grounded, grounded.failure)
+
+    def _probe(self, claim: Claim, state: reviews.Standing) -> Outcome:
+        with self._ledger.read() as connection:
+            case = reviews.case(connection, claim.review, claim.detail["finding"])
+        assert case is not None, "Work is owed only for stored findings."
+        tree = Snapshot(open_checkout(self._fetch(state), state.head).head)
+        attempt = self._prover.prove(tree, case, claim.detail.get("probe", case.finding.probe))
+        return Outcome([(case.finding.id, attempt.witness)], retry=attempt.retry)
+
+    def _join(self, claim: Claim, state: reviews.Standing) -> Outcome:
+        with self._ledger.read() as connection:
+            envelope = receipts.envelope(connection, claim.detail["receipt"])
+            cases = [case for case in reviews.cases(connection, claim.review) if case.stands]
+        # The signature is checked again: a tier rests on it, not on a row that says it once held.
+        name = state.repository.name
+        receipt = admitted(envelope, trusted_keys(self._ledger, name), name, state.head)
+        if isinstance(receipt, Refused):
+            raise BadInput(receipt.code, receipt.reason)
+        return Outcome([(case.finding.id, verify(receipt, case)) for case in cases])
+
+    def _fetch(self, state: reviews.Standing, base: str | None = None) -> Path:
+        mirror = Mirror(self._mirrors, state.repository.name, state.repository.url)
+        mirror.fetch(filter(None, [state.head, base]))
+        return mirror.folder

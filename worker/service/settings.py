@@ -1,0 +1,50 @@
+"""The service's settings, from the environment."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import URL
+
+from worker.ledger.database import Ledger
+from worker.model.errors import BadInput
+
+
+def _default_data() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "prooftier"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PROOFTIER_", env_ignore_empty=True, frozen=True)
+
+    data: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=_default_data
+    )
+    database_url: str | None = None
+    broker_url: str | None = Field(None, pattern=r"^(rediss?|redis\+socket)://")
+    lease_seconds: float = Field(60, ge=1, le=86_400)
+    sandbox: Annotated[Literal["auto", "docker", "bubblewrap"], BeforeValidator(str.lower)] = "auto"
+    # The first wait before failed work is tried again. Each further one is twice as long.
+    retry_seconds: float = Field(1, gt=0, le=3600)
+    # How many rows of work one repository may have waiting.
+    quota: int = Field(100_000, ge=1)
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.database_url or URL.create("sqlite", database=str(self.data / "ledger.sqlite3")))
+
+    def migrated_ledger(self) -> Ledger:
+        ledger = self.ledger()
+        ledger.migrate()
+        return ledger
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        # Never the value: a URL may hold a password.
+        fault = error.errors()[0]
+        name = f"PROOFTIER_{str(fault['loc'][0]).upper()}"
+        raise BadInput("bad_setting", f"{name} is malformed ({fault['msg']}); correct it or unset it.") from None

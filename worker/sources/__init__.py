@@ -1,0 +1,1 @@
+"""Where the code under review comes from."""

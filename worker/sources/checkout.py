@@ -1,0 +1,69 @@
+"""The code that one review is about."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from grounding.diff import Diff, DiffError
+from grounding.source import Commit, Folder, Source, SourceError, UnknownRevision
+from grounding.source.git import open_repository
+from worker.model.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Checkout:
+    folder: Path
+    head: Source
+    # None for a folder as it stands.
+    head_id: str | None
+    # Both None when the whole tree is in scope.
+    diff: Diff | None = None
+    base_id: str | None = None
+
+
+def open_checkout(folder: Path, head: str | None, base: str | None = None, diff: str | bytes | None = None) -> Checkout:
+    """The commit `head`, or with none the folder as it stands."""
+    try:
+        source = Folder(folder) if head is None else Commit(folder, head)
+        head_id = source.id if isinstance(source, Commit) else None
+        if base is not None:
+            return Checkout(folder, source, head_id, Diff.between(base, source), Commit(folder, base).id)
+        return Checkout(folder, source, head_id, None if diff is None else Diff.from_unified(diff, source))
+    except UnknownRevision as error:
+        raise BadInput("unknown_commit", str(error)) from None
+    except SourceError as error:
+        raise BadInput("bad_repository", str(error)) from None
+    except DiffError as error:
+        raise BadInput("bad_diff", str(error)) from None
+
+
+def git_position(checkout: Checkout) -> tuple[str | None, str]:
+    """The commit that a receipt must be of, and the reviewed folder's path in it.
+
+    For a folder as it stands the commit is HEAD, and outside git there is none.
+    """
+    try:
+        return checkout.head_id or Commit(checkout.folder, "HEAD").id, open_repository(checkout.folder)[1]
+    except SourceError:
+        return None, ""
+
+
+class Snapshot:
+    """A source as the sandbox sees it: hashed once, however many probes run on it."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._digest: str | None = None
+        self._lock = threading.Lock()
+
+    def digest(self) -> str:
+        with self._lock:
+            self._digest = self._digest or self._source.digest()
+            return self._digest
+
+    def files(self) -> Iterator[tuple[str, int, bytes]]:
+        yield from self._source.files()
+        # The sandbox keeps these files under the digest, so they must be the ones that it names.
+        if self._source.digest() != self.digest():
+            raise SourceError("The folder changed while it was being checked; check it again, or name a commit.")

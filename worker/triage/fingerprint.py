@@ -1,0 +1,24 @@
+"""What makes a finding the same one in a later push: its file, symbol, code and defect, and never its lines."""
+
+import re
+
+from worker.model.digest import digest
+from worker.model.review import Case
+
+_LINE_NUMBER = re.compile(r"(?:\blines? |\bl|:)\d+(?:-\d+)?\b")
+_WORD = re.compile(r"\w+")
+
+
+def fingerprint_of(case: Case) -> str:
+    finding, anchor = case.finding, case.anchor
+    # The matched source, since the quote may carry a gutter of line numbers.
+    matched = next((witness.evidence["text"] for witness in case.witnesses if witness.tier == "GROUNDED"), None)
+    code = "".join((matched or finding.quote or "").split())
+    # A reviewer words one defect differently from run to run, so its words come last.
+    defect = sorted(finding.cwe) or finding.rule or _words(finding.title or finding.body or "")
+    place = (anchor["path"], anchor["symbol"]) if anchor else (finding.path, finding.symbol)
+    return digest([*place, code, defect])[:32]
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_LINE_NUMBER.sub("", text.lower()))
