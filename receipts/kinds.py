@@ -53,7 +53,8 @@ def of_finding(cwes: Iterable[int], category: str | None, rule: str | None) -> f
 @lru_cache(maxsize=1024)
 def claim(cwes: tuple[int, ...], category: str | None, rule: str | None) -> Claim:
     tool, key = _owner(rule or "")
-    by_cwe, by_category = of_cwes(cwes), of_category(category or "")
+    # A CWE in the category, as in "CWE-89: SQL injection", must agree with the words beside it like any other.
+    by_cwe, by_category = of_cwes((*cwes, *map(int, _CWE.findall(category or "")))), _of_category(category or "")
     stated = by_cwe & by_category if by_cwe and by_category else by_cwe or by_category
     doubt = None
     if by_cwe and by_category and not stated:
@@ -74,12 +75,11 @@ def of_cwes(cwes: Iterable[int]) -> frozenset[str]:
     return _NOTHING.union(*(table.get(cwe, (f"CWE-{cwe}",)) for cwe in cwes if cwe > 0))
 
 
-def of_category(category: str) -> frozenset[str]:
+def _of_category(category: str) -> frozenset[str]:
     """Only whole names count, so `nosql injection` is not `sql injection`; `security/xss` has two names."""
     table = _tables().categories
     parts = [category, *_CATEGORY_PARTS.split(_CWE.sub("/", category))]
-    named = _NOTHING.union(*(table.get(_squeezed(part), ()) for part in parts))
-    return named | of_cwes(map(int, _CWE.findall(category)))
+    return _NOTHING.union(*(table.get(_squeezed(part), ()) for part in parts))
 
 
 def known_rule(tool: str, rule_id: str) -> KnownRule | None:

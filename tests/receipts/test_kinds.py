@@ -1,0 +1,75 @@
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from bandit.core.extension_loader import MANAGER
+
+from receipts import kinds
+
+TABLE = tomllib.loads(Path(kinds.__file__).with_suffix(".toml").read_text())
+
+
+@pytest.mark.parametrize(
+    ("cwes", "category", "rule", "expected"),
+    [
+        ((94,), None, None, {"code_injection"}),
+        ((916, 328), None, None, {"weak_crypto"}),
+        ((23,), "security", None, {"path_traversal"}),
+        ((4242,), None, None, {"CWE-4242"}),
+        ((), "sql_injection", None, {"sql_injection"}),
+        ((), "SQL-Injection", None, {"sql_injection"}),
+        ((), "commandInjection", None, {"command_injection"}),
+        ((), "security/xss", None, {"xss"}),
+        ((), "Cross-site scripting (XSS)", None, {"xss"}),
+        ((), "CWE-89: SQL Injection", None, {"sql_injection"}),
+        ((), "NoSQL injection", None, {"nosql_injection"}),
+        ((78, 89), "sqli", None, {"sql_injection"}),
+        ((), None, "Ruff S608", {"sql_injection"}),
+        ((), None, "suspicious-pickle-usage", {"unsafe_deserialization"}),
+        ((), "not sql injection", None, set()),
+        ((), "CWE-78: SQL injection", None, set()),
+        ((20, 74, 707, 0), None, None, set()),
+        ((78,), "xss", None, set()),
+        ((), None, "B603", set()),
+    ],
+)
+def test_a_findings_fields_name_its_kinds(cwes, category, rule, expected):
+    assert kinds.of_finding(cwes, category, rule) == expected
+
+
+@pytest.mark.parametrize("category", ["security", "logic", "bug", "injection", "crypto", "RCE", "error handling", "/"])
+def test_a_broad_category_names_no_kind(category):
+    assert kinds.of_finding((), category, None) == set()
+
+
+def test_no_cwe_is_in_two_groups_or_both_broad_and_grouped():
+    listed = TABLE["broad_cwes"] + [cwe for kind in TABLE["kinds"].values() for cwe in kind.get("cwes", [])]
+    assert len(listed) == len(set(listed))
+
+
+def test_no_rule_is_both_informative_and_of_a_kind():
+    for tool, entry in TABLE["tools"].items():
+        of_a_kind = {rule for kind in TABLE["kinds"].values() for rule in kind.get("rules", {}).get(tool, [])}
+        assert of_a_kind
+        assert of_a_kind.isdisjoint(entry["informative"])
+
+
+def test_every_rule_of_bandit_is_in_the_table():
+    rules = [*MANAGER.plugins_by_id, *MANAGER.blacklist_by_id]
+    assert len(rules) > 70
+    assert [rule for rule in rules if not kinds.known_rule("Bandit", rule)] == []
+
+
+def test_every_security_rule_of_ruff_is_in_the_table_by_code_and_name_and_agrees_with_bandits():
+    listing = subprocess.check_output([sys.executable, "-m", "ruff", "rule", "--all", "--output-format", "json"])
+    rules = {rule["code"]: rule["name"] for rule in json.loads(listing) if rule["code"]}
+    for code, name in rules.items():
+        known = kinds.known_rule("ruff", code)
+        assert known == kinds.known_rule("ruff", name)
+        if re.fullmatch(r"S\d+", code):
+            assert known.kinds == kinds.known_rule("Bandit", "B" + code[1:]).kinds
+    assert {rule for kind in TABLE["kinds"].values() for rule in kind.get("rules", {}).get("ruff", [])} <= set(rules)

@@ -1,0 +1,224 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from receipts.errors import ReceiptError
+from tests.receipts.scans import result, run, sarif, tagged
+
+CWE = {"name": "CWE"}
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        ({"ruleId": "B602"}, "no_file"),
+        ({"ruleId": "B602", "locations": []}, "no_file"),
+        ({"ruleId": "B602", "locations": [{"logicalLocations": [{"name": "f"}]}]}, "no_file"),
+        (None, "no_file"),
+        ("text", "no_file"),
+        (result(artifact={"index": 7}), "no_file"),
+        (result(artifact={"index": -1}), "no_file"),
+        (result(line=0), "no_line"),
+        (result(line=-1), "no_line"),
+        (result(line=None), "no_line"),
+        (result(line=True), "no_line"),
+        (result(line=201), "past_the_end"),
+        (result(rule=None), "no_rule"),
+        (result(uri="gone.py"), "file_not_found"),
+        (result(uri="book.ipynb"), "lines_differ"),
+        (result(line=1, region={"endLine": 200}), "whole_file"),
+        (result(line=1, region={"startColumn": 1, "endLine": 1, "endColumn": 1}), "whole_file"),
+    ],
+)
+def test_an_odd_result_is_counted_and_costs_no_other(shop, odd, cause):
+    receipt = shop.receipt(run(odd, result(), artifacts=[{"location": {"uri": "app.py"}}]))
+    assert (receipt.results, receipt.usable, receipt.unusable) == (2, 1, {cause: 1})
+    assert shop.join(receipt).code == "verified"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"suppressions": []}, None),
+        ({"suppressions": None}, None),
+        ({"suppressions": [{"kind": "inSource", "status": "rejected"}]}, None),
+        ({"suppressions": [{"kind": "inSource"}]}, "suppressed"),
+        ({"suppressions": [{"kind": "external", "status": "underReview"}]}, "suppressed"),
+        ({"suppressions": [{"status": "rejected"}, {"status": "accepted"}]}, "suppressed"),
+        ({"suppressions": {"kind": "inSource"}}, "suppressed"),
+        ({"kind": "fail"}, None),
+        ({"kind": "pass"}, "not_a_failure"),
+        ({"kind": "notApplicable"}, "not_a_failure"),
+        ({"kind": "review"}, "not_a_failure"),
+        ({"baselineState": "unchanged"}, None),
+        ({"baselineState": "absent"}, "absent"),
+        ({"properties": {"prooftier": {"tier": "MODEL"}}}, "written_by_prooftier"),
+    ],
+)
+def test_only_a_live_result_verifies(shop, fields, cause):
+    receipt = shop.receipt(run(result(line=50), result(**fields)))
+    assert receipt.unusable == ({cause: 1} if cause else {})
+    assert shop.join(receipt).code == ("result_unusable" if cause else "verified")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tool": "prooftier"},
+        {"tool": "A reviewer", "extensions": [{"name": "ProofTier"}]},
+        {"tool": "A reviewer", "conversion": {"tool": {"driver": {"name": "prooftier"}}}},
+    ],
+)
+def test_prooftier_cannot_vouch_for_itself(shop, fields):
+    receipt = shop.receipt(run(result("r"), result("r"), rules=[tagged("r", 78)], **fields))
+    assert receipt.unusable == {"written_by_prooftier": 2}
+    assert shop.join(receipt, rule="r").code == "result_unusable"
+
+
+def test_the_rule_id_wins_over_a_stale_index(shop):
+    receipt = shop.receipt(run(result("sql", ruleIndex=0), tool="S", rules=[tagged("shell", 78), tagged("sql", 89)]))
+    assert shop.join(receipt, cwes=(89,)).code == "verified"
+    assert shop.join(receipt, cwes=(78,)).code == "other_kind"
+
+
+def test_an_id_that_is_not_listed_does_not_borrow_the_indexed_rule(shop):
+    receipt = shop.receipt(run(result("unlisted", ruleIndex=0), tool="S", rules=[tagged("shell", 78)]))
+    assert shop.join(receipt).code == "other_kind"
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        {"ruleId": "shell"},
+        {"ruleId": "shell/1"},
+        {"rule": {"id": "shell"}},
+        {"rule": {"index": 1, "toolComponent": {"index": 0}}},
+        {"rule": {"guid": "rule-guid", "toolComponent": {"guid": "pack-guid"}}},
+        {"ruleIndex": 1, "rule": {"toolComponent": {"name": "pack"}}},
+    ],
+)
+def test_a_rule_under_extensions_is_found(shop, reference):
+    pack = {
+        "name": "pack",
+        "guid": "pack-guid",
+        "rules": [tagged("x", 79), tagged("shell", 78) | {"guid": "rule-guid"}],
+    }
+    scan = run(result(None) | reference, tool="S", rules=[tagged("a", 89), tagged("b", 89)], extensions=[pack])
+    assert shop.join(shop.receipt(scan)).code == "verified"
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "fields", "code"),
+    [
+        ({"properties": {"tags": ["CWE-78: OS Command Injection"]}}, {}, "verified"),
+        ({"properties": {"cwe": ["CWE-78"]}}, {}, "verified"),
+        ({"relationships": [{"target": {"id": "78", "toolComponent": CWE}, "kinds": ["superset"]}]}, {}, "verified"),
+        ({"relationships": [{"target": {"index": 0, "toolComponent": {"index": 0}}}]}, {}, "verified"),
+        ({}, {"taxa": [{"id": "78", "toolComponent": {"name": "cwe"}}]}, "verified"),
+        ({}, {"properties": {"cwe": "CWE-78 Command injection"}}, "verified"),
+        ({"properties": {"tags": ["CWE-787"]}}, {}, "other_kind"),
+        ({"properties": {"tags": ["CWE-74"]}}, {}, "other_kind"),
+        ({"relationships": [{"target": {"id": "CWE-78"}, "kinds": ["disjoint"]}]}, {}, "other_kind"),
+        ({}, {"taxa": [{"id": "78", "toolComponent": {"name": "CAPEC"}}]}, "other_kind"),
+        ({}, {"message": {"text": "This is not CWE-78."}}, "other_kind"),
+    ],
+)
+def test_another_scanner_is_taken_at_its_own_cwe(shop, descriptor, fields, code):
+    taxonomies = [CWE | {"taxa": [{"id": "78"}]}]
+    scan = run(result("r", **fields), tool="S", rules=[{"id": "r"} | descriptor], taxonomies=taxonomies)
+    assert shop.join(shop.receipt(scan)).code == code
+
+
+def test_one_results_cwe_does_not_pass_to_the_next_of_its_rule(shop):
+    receipt = shop.receipt(run(result("r", line=9, properties={"cwe": 78}), result("r"), tool="S"))
+    assert shop.join(receipt, shop.place(9)).code == "verified"
+    assert shop.join(receipt).code == "other_kind"
+
+
+def test_each_run_has_its_own_tool_and_artifacts(shop):
+    runs = [
+        run(result(rule, artifact={"index": 0}), tool=tool, artifacts=[{"location": {"uri": uri}}])
+        for tool, rule, uri in [("Bandit", "B608", "app.py"), ("ruff", "S602", "web/views.py")]
+    ]
+    receipt = shop.receipt(runs[0], None, {"results": None}, runs[1])
+    assert shop.join(receipt).code == "other_kind"
+    assert shop.join(receipt, shop.place(path="web/views.py")).evidence()["tool"] == "ruff"
+
+
+def test_only_the_primary_location_counts(shop):
+    elsewhere = result()["locations"]
+    reported = result(line=40, relatedLocations=elsewhere)
+    reported["locations"] += elsewhere
+    assert shop.join(shop.receipt(run(reported))).code == "no_result_on_lines"
+
+
+def test_a_bare_first_line_is_a_placeholder_unless_the_rule_is_known_to_be_about_code(shop):
+    def code(tool, **region):
+        scan = run(result(line=1, region=region), tool=tool, rules=[tagged("B602", 78)])
+        return shop.join(shop.receipt(scan), shop.place(1)).code
+
+    assert code("S") == "result_unusable"
+    assert code("S", startColumn=1, endColumn=20) == code("Bandit") == "verified"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(shop, encoding):
+    scan = sarif(run(result())).decode().encode(encoding)
+    assert shop.join(shop.open(shop.sign(scan).envelope)).code == "verified"
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"", "is empty"),
+        (b" \n", "is empty"),
+        (b"Working... 100%\n{}", "not valid JSON"),
+        (b"[]", "not SARIF"),
+        (b'{"results": []}', "not SARIF"),
+        (b'{"version": "1.0.0", "runs": []}', "version 1.0.0"),
+        (b'{"payload": "", "signatures": []}', "a receipt already"),
+        (b'{"runs": ' + b"[" * 100 + b"]" * 100 + b"}", "100 levels"),
+    ],
+)
+def test_a_file_that_is_not_sarif_is_named_for_what_it_is(shop, data, words):
+    with pytest.raises(ReceiptError, match=words):
+        shop.sign(data)
+
+
+def test_the_summary_says_why_results_are_unusable(shop):
+    receipt = shop.receipt(run(result(), result(line=0), result(line=0), result(suppressions=[{}])))
+    assert receipt.summary == "1 of 4 results can verify a finding; unusable: 2 without a line, 1 suppressed."
+    assert shop.receipt(run()).summary == "The scan has no results."
+
+
+def slots(node):
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from slots(node[key])
+
+
+@settings(max_examples=400)
+@given(st.data())
+def test_no_wrong_value_in_one_run_costs_another_run(shop, data):
+    taxon = {"guid": "g", "toolComponent": {"index": 0}}
+    odd = run(
+        result("r", base="WEB", region={"endLine": 6, "endColumn": 2}, kind="fail", suppressions=[{"status": "a"}]),
+        result(None, line=1, artifact={"index": 0}, region={"startColumn": 1}, baselineState="new", taxa=[taxon])
+        | {"rule": {"index": 0, "toolComponent": {"index": 0}}, "properties": {"cwe": [78]}},
+        tool="S",
+        extensions=[{"rules": [tagged("r", 78) | {"relationships": [{"target": taxon, "kinds": ["equal"]}]}]}],
+        artifacts=[{"location": {"uri": "views.py", "uriBaseId": "WEB"}, "parentIndex": -1}],
+        originalUriBaseIds={"WEB": {"uri": "web/", "uriBaseId": "TOP"}},
+        taxonomies=[CWE | {"taxa": [{"id": "78", "guid": "g"}]}],
+    )
+    odd = json.loads(json.dumps(odd))
+    places = list(slots(odd))
+    parent, key = places[data.draw(st.integers(0, len(places) - 1))]
+    wrong = [None, True, -1, 10**30, 1.5, "", "\0", "\ud800", "x" * 5000, "WEB", [], [None], [[]], {}, {"0": {}}]
+    parent[key] = data.draw(st.sampled_from(wrong))
+    receipt = shop.receipt(odd, run(result()))
+    assert shop.join(receipt).code == "verified"
+    assert shop.join(receipt, shop.place(1, 6, path="web/views.py")).reason.isprintable()
