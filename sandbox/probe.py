@@ -135,9 +135,7 @@ def _script(fields: dict[str, object]) -> str | Unreadable:
     if script is None or not script.strip():
         return _malformed("The probe's `script` must be the text of a program.")
     if len(script.encode()) > MAX_SCRIPT_BYTES:
-        return Unreadable(
-            "probe_too_large", f"The probe's `script` is over {MAX_SCRIPT_BYTES // 1024} KiB; shorten it."
-        )
+        return Unreadable("probe_too_large", f"The script is over {MAX_SCRIPT_BYTES // 1024} KiB; shorten it.")
     return script.removeprefix("\ufeff")
 
 
@@ -184,9 +182,7 @@ def _expectation(raw: object, warn: Callable[[str], None]) -> Expectation | Unre
 def _raises(value: object, message: object) -> Raises | Unreadable:
     name = (_text(value) or "").strip()
     if len(name) > 200 or not all(part.isidentifier() for part in name.split(".")):
-        return _malformed(
-            "`expect.raises` must be an exception's name, such as `IndexError`; its text goes in `message`."
-        )
+        return _malformed("`expect.raises` must be a name such as `IndexError`; the text goes in `message`.")
     if message is None:
         return Raises(name)
     # A malformed message is not simply left out: that would weaken the claim that gets proved.

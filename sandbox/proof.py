@@ -10,7 +10,7 @@ from sandbox.fault import Fault, brief
 from sandbox.languages import python
 from sandbox.languages.interface import Language
 from sandbox.place import Place
-from sandbox.probe import Hangs, Probe
+from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
 from sandbox.rule import Ruling, judge
 from sandbox.run import Run, read_run
@@ -25,9 +25,7 @@ def reproduce(backend: Backend, tree: Tree, place: Place, probe: Probe) -> Repro
     """A bad probe and a failing engine are outcomes; neither raises."""
     attempt = _Attempt(place, probe, Setting(backend.name))
     if place.side != "RIGHT":
-        reason = (
-            "The cited lines were deleted, and this version runs probes only on the head; cite a line that remains."
-        )
+        reason = "The cited lines were deleted, and this version probes only the head; cite a line that remains."
         return attempt.ended("not_run", "side_unsupported", reason)
     if place.line is None:
         return attempt.ended("not_run", "no_cited_line", "The finding cites no line to watch; give `line` or `quote`.")
@@ -85,10 +83,7 @@ class _Attempt:
             "mount": MOUNT,
             "path": self.place.path,
             "lines": [self.place.line, self.place.last_line],
-            "script": self.probe.script,
-            "workdir": self.probe.workdir,
-            "timeout": self.probe.timeout,
-            "expects_hang": isinstance(self.probe.expect, Hangs),
+            **self.probe.as_json(),
             "limits": {
                 "memory": limits.MEMORY_BYTES,
                 "scratch": limits.SCRATCH_BYTES,

@@ -31,7 +31,7 @@ class Entry:
 
 
 def entries(tree: Tree) -> Iterator[Entry]:
-    """What to create, in order. Links come last, so nothing is written through one; those that lead out are left out."""
+    """What to create, in order. Links come last, so nothing is written through one; any that leads out is skipped."""
     folders: set[str] = set()
     taken: set[str] = set()
     links = []

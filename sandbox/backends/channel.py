@@ -64,9 +64,7 @@ class Channel(ABC):
     @staticmethod
     def _lost(detail: str) -> Fault:
         said = f" ({brief(detail)})" if detail else ""
-        reason = (
-            f"The sandbox ended before it reported{said}; run the probe again, and `prooftier doctor` if it recurs."
-        )
+        reason = f"The sandbox ended before it reported{said}; try again, and run `prooftier doctor` if it recurs."
         return Fault("sandbox_lost", reason, retry=True)
 
 

@@ -5,8 +5,11 @@ from functools import cache
 from importlib.resources import files
 
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
-_RUNNER = ("record", "origin", "handlers", "loading", "raised", "patches", "tripwire", "runner")
-_SUPERVISOR = ("record", "handlers", "cited", "conduct", "knock_out", "task", "seal", "stacks", "watch", "supervisor")
+_RUNNER = ("record", "origin", "handlers", "loading", "raised", "patches", "hooks", "runner")
+_SUPERVISOR = (
+    *("record", "refusal", "handlers", "syntax", "cited", "conduct", "knock_out", "task"),
+    *("seal", "stacks", "watch", "supervisor"),
+)
 
 
 @cache

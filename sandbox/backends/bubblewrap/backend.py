@@ -1,0 +1,103 @@
+"""Seals a job with bubblewrap."""
+
+import contextlib
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from sandbox import limits
+from sandbox.backends.bubblewrap.folders import Folders, default_store
+from sandbox.backends.bubblewrap.pipes import Pipes
+from sandbox.backends.bubblewrap.runtime import Runtime, as_sandbox_user, find_runtime
+from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, Job, Seal, Unavailable
+from sandbox.fault import Fault, brief
+from sandbox.tree import Tree
+
+_SCRATCH = ("--perms", "1777", "--size", str(limits.SCRATCH_BYTES), "--tmpfs")
+_SEAL = (
+    *("--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--disable-userns", "--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL", "--hostname", "sandbox"),
+    *("--as-pid-1", "--die-with-parent", "--new-session", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"),
+    *(*_SCRATCH, "/dev/shm", *_SCRATCH, "/tmp", "--remount-ro", "/dev"),
+)
+
+
+def open_bubblewrap(store: Path | None = None) -> "BubblewrapBackend | Unavailable":
+    program = shutil.which("bwrap")
+    if program is None:
+        return Unavailable("bubblewrap is not installed; install it (`apt-get install bubblewrap`, Linux only).")
+    runtime = find_runtime()
+    if runtime is None:
+        return Unavailable("bubblewrap has no Python 3.9 or later that its user can run; install the system's python3.")
+    backend = BubblewrapBackend(program, runtime, Folders(store or default_store()))
+    return backend.obstacle() or backend
+
+
+class BubblewrapBackend:
+    name = "bubblewrap"
+
+    def __init__(self, program: str, runtime: Runtime, folders: Folders) -> None:
+        self._program, self._runtime, self._folders = program, runtime, folders
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._environment = {**ENVIRONMENT, "PATH": f"{Path(runtime.python).parent}:/usr/bin:/bin"}
+
+    def _command(self, *mounts: str) -> list[str]:
+        return [self._program, *_SEAL, *self._runtime.mounts, *mounts, "--remount-ro", "/", self._runtime.python]
+
+    def obstacle(self) -> Unavailable | None:
+        """Many systems have the program and still forbid what it needs."""
+        command = [*self._command(), "-I", "-S", "-c", ""]
+        try:
+            done = subprocess.run(command, capture_output=True, cwd="/", env={}, timeout=60, **as_sandbox_user())
+        except (OSError, subprocess.SubprocessError) as error:
+            said = brief(error)
+        else:
+            if done.returncode == 0:
+                return None
+            said = brief(done.stderr.decode(errors="replace"))
+        return Unavailable(f"bubblewrap cannot seal here ({said}); it needs version 0.8 and user namespaces allowed.")
+
+    @contextlib.contextmanager
+    def seal(self, tree: Tree, job: Job) -> Iterator[Seal]:
+        with contextlib.ExitStack() as leaving:
+            try:
+                folder = leaving.enter_context(self._folders.holding(tree))
+                pipes = leaving.enter_context(contextlib.closing(Pipes()))
+                with pipes.far_line as line, pipes.far_errors as errors:
+                    process = subprocess.Popen(
+                        [*self._command("--ro-bind", str(folder), MOUNT), *job.arguments],
+                        stdin=line.fileno(),
+                        stdout=line.fileno(),
+                        stderr=errors.fileno(),
+                        cwd="/",
+                        env=self._environment,
+                        **as_sandbox_user(),
+                    )
+                self._running.add(process)
+                leaving.callback(self._end, process, pipes)
+            except OSError as error:
+                reason = f"bubblewrap could not start the sandbox ({brief(error)}); run `prooftier doctor`."
+                raise Fault("engine_failed", reason, retry=True) from None
+            try:
+                yield Seal(pipes, None, None, process_rlimit=limits.HARD_PROCESSES)
+            except Fault as fault:
+                if fault.code == "tree_lost":
+                    self._folders.discard(folder)
+                raise
+
+    def _end(self, process: subprocess.Popen[bytes], pipes: Pipes) -> None:
+        """When the harness exits by itself, bubblewrap outlasts every process of the seal; when killed, it may not."""
+        self._running.discard(process)
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            pipes.hang_up()
+            process.wait(5)
+        process.kill()
+        process.wait()
+
+    def reap(self) -> int:
+        return self._folders.reap()
+
+    def close(self) -> None:
+        for process in list(self._running):
+            process.kill()

@@ -1,0 +1,7 @@
+"""How the harness declines a job."""
+
+
+class Refusal(Exception):
+    def __init__(self, code: str, reason: str, retry: bool = False) -> None:
+        super().__init__(reason)
+        self.report = {"fault": code, "reason": reason, "retry": retry}

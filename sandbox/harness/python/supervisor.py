@@ -1,0 +1,115 @@
+"""Process 1 of the seal: starts each run that the worker orders, and reports the facts. It judges nothing."""
+
+from __future__ import annotations
+
+import ast
+import json
+import marshal
+import os
+import select
+import sys
+import time
+import warnings
+
+from .record import CITED_LINE_RAN, NOTES, RAISING, SIZE, STARTED, Record
+from .refusal import Refusal
+from .seal import check_seal, clear_scratch, end_processes
+from .stacks import stuck_at
+from .task import RUNTIME, Task
+from .watch import Stream, Watch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+
+def main(order: dict[str, Any], boot: str, runner: dict[str, CodeType]) -> None:
+    warnings.simplefilter("ignore")
+    try:
+        check_seal()
+        supervisor = _Supervisor(Task(order), boot, runner)
+        _report({"runtime": RUNTIME})
+        # A worker on another machine can vanish without its line being closed.
+        while select.select([0], [], [], order["limits"]["grace"])[0] and (line := sys.stdin.buffer.readline()):
+            _report(supervisor.run(**json.loads(line)))
+    except Refusal as refusal:
+        _report(refusal.report)
+    os._exit(0)
+
+
+def _report(report: object) -> None:
+    print(json.dumps(report), flush=True)
+
+
+class _Supervisor:
+    def __init__(self, task: Task, boot: str, runner: dict[str, CodeType]) -> None:
+        self._task, self._boot, self._runner = task, boot, runner
+        self._watch = Watch(task.limits, task.timeout)
+
+    def run(self, control: str | None, seed: int) -> dict[str, object]:
+        task = self._task
+        job = task.job(knock_out=control == "knock_out")
+        clear_scratch()
+        out, errors = Stream(task.limits["kept_output"]), Stream(task.limits["kept_output"])
+        shared = os.memfd_create("record")
+        os.ftruncate(shared, SIZE)
+        record = Record(shared)
+        stacks, stacks_far_end = os.pipe()
+
+        started = time.monotonic()
+        process = self._start({**job, "record": shared, "stacks": stacks_far_end}, seed, out, errors)
+        status, limit = self._watch.follow(process, [out, errors])
+        seconds = round(time.monotonic() - started, 3)
+        asks_where = limit == "time" and task.expects_hang and not control
+        site = stuck_at(process, stacks, task.root, task.loop_lines) if asks_where else None
+        end_processes()
+        os.close(stacks)
+
+        streams = {"stdout": out.finish(), "stderr": errors.finish()}
+        if not record.is_set(STARTED) and not limit:
+            said = str(streams["stderr"]["text"]).strip().rpartition("\n")[2]
+            raise Refusal("harness_failed", f"Python did not start in the sandbox ({said}); run `prooftier doctor`.")
+        notes = {name: _literal(record.read(name)) for name in NOTES}
+        # Only a lack of memory keeps the runner from describing the exception that it caught.
+        starved = record.is_set(RAISING) and not notes["raised"]
+        return {
+            **notes,
+            **streams,
+            "status": status,
+            "limit": limit or ("memory" if starved else None),
+            "cited_line_ran": record.is_set(CITED_LINE_RAN),
+            "passed_over": notes["passed_over"] or [],
+            "patched": task.objection or notes["patched"],
+            "stuck_at": site,
+            "seed": seed,
+            "seconds": seconds,
+        }
+
+    def _start(self, job: dict[str, Any], seed: int, out: Stream, errors: Stream) -> int:
+        """A new interpreter and not a fork, which would share this one's hash seed, modules and memory."""
+        parcel = os.memfd_create("job")
+        os.pwrite(parcel, marshal.dumps((self._runner, job)), 0)
+        passed = (parcel, job["record"], job["stacks"])
+        for descriptor in passed:
+            os.set_inheritable(descriptor, True)
+        process = os.posix_spawn(
+            sys.executable,
+            [sys.executable, "-B", "-s", "-u", "-c", self._boot, str(parcel)],
+            {**os.environ, "PYTHONHASHSEED": str(seed), "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_DUP2, out.far_end, 1),
+                (os.POSIX_SPAWN_DUP2, errors.far_end, 2),
+            ],
+        )
+        for descriptor in (*passed, out.far_end, errors.far_end):
+            os.close(descriptor)
+        return process
+
+
+def _literal(text: str) -> object:
+    try:
+        return ast.literal_eval(text)
+    except (SyntaxError, ValueError):
+        raise Refusal("harness_failed", "The run's record was damaged; keep the probe away from the harness.") from None

@@ -1,0 +1,103 @@
+"""The worker's task, checked and compiled once for all its runs."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+
+from .cited import mark_cited_lines
+from .conduct import Conduct
+from .handlers import let_tripwire_through, may_catch_all
+from .knock_out import make_abandonable
+from .refusal import Refusal
+from .syntax import PROBE_FILE, span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+RUNTIME = "Python " + sys.version.split()[0]
+_UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_MOST_SOURCE_BYTES = 4 * 1024**2
+
+
+class Task:
+    def __init__(self, order: dict[str, Any]) -> None:
+        self._order, self._token = order, os.urandom(16).hex()
+        if not os.path.exists(order["mount"] + "/complete"):
+            raise Refusal("tree_lost", "The sandbox's copy of the source was removed; run the probe again.", retry=True)
+        self.root: str = order["mount"] + "/repository"
+        self.limits: dict[str, Any] = order["limits"]
+        self.timeout: float = order["timeout"]
+        self.expects_hang = "hangs" in order["expect"]
+        self._workdir = self._inside(order["workdir"])
+        if not os.path.isdir(self._workdir):
+            raise Refusal("workdir_missing", f"The probe's `workdir`, {order['workdir']}, is no folder of the source.")
+        self._cited_file = self._inside(order["path"])
+        self._cited_code = self._compile_cited()
+        try:
+            self._compile_probe()
+        except _UNCOMPILABLE as error:
+            raise Refusal("probe_syntax", f"The probe is not valid {RUNTIME}: {error}.") from None
+
+    def _inside(self, path: str) -> str:
+        real = os.path.realpath(f"{self.root}/{path}")
+        return real if f"{real}/".startswith(self.root + "/") else ""
+
+    def _compile_cited(self) -> CodeType:
+        path, (first, last) = self._order["path"], self._order["lines"]
+        if not os.path.isfile(self._cited_file):
+            raise Refusal("cited_file_missing", f"{path} is not in the sandbox's copy of the source; check the path.")
+        if os.path.getsize(self._cited_file) > _MOST_SOURCE_BYTES:
+            raise Refusal("cited_file_unreadable", f"{path} is over 4 MiB, which is too large to watch as it runs.")
+        with open(self._cited_file, "rb") as file:
+            source = file.read()
+        try:
+            module = ast.parse(source, path)
+            if not mark_cited_lines(module, source, first, last, self._token):
+                raise Refusal("nothing_to_run", f"The cited lines of {path} hold no code that runs; cite a statement.")
+            if may_catch_all(source):
+                let_tripwire_through(module, self._token)
+            return compile(module, self._cited_file, "exec", dont_inherit=True)
+        except _UNCOMPILABLE as error:
+            reason = f"The sandbox's {RUNTIME} cannot compile {path} ({error}); it may need a newer image."
+            raise Refusal("cited_file_unreadable", reason) from None
+
+    def _compile_probe(self) -> None:
+        module = ast.parse(self._order["script"], PROBE_FILE)
+        self.loop_lines = {line for node in ast.walk(module) if isinstance(node, ast.While) for line in span(node)}
+        conduct = Conduct(module, self._token)
+        self.objection = conduct.objection()
+        conduct.visit(module)
+        self._probe, self._probe_code = module, compile(module, PROBE_FILE, "exec", dont_inherit=True)
+        self._knock_out: tuple[CodeType, set[int]] | None = None
+
+    def _compile_knock_out(self) -> tuple[CodeType, set[int]]:
+        try:
+            guarded_lines = make_abandonable(self._probe, self._token)
+            return compile(self._probe, PROBE_FILE, "exec", dont_inherit=True), guarded_lines
+        except _UNCOMPILABLE:
+            raise Refusal("control_failed", "The probe nests too deeply for the knock-out; flatten it.") from None
+
+    def job(self, knock_out: bool) -> dict[str, object]:
+        """What `runner` needs."""
+        if knock_out and not self._knock_out:
+            self._knock_out = self._compile_knock_out()
+        code, guarded_lines = self._knock_out if knock_out and self._knock_out else (self._probe_code, set())
+        folders = [folder + below for folder in (self._workdir, self.root) for below in ("", "/src")]
+        return {
+            "root": self.root,
+            "workdir": self._workdir,
+            "import_path": [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)],
+            "token": self._token,
+            "cited_file": self._cited_file,
+            "cited_code": self._cited_code,
+            "probe_code": code,
+            "knock_out": knock_out,
+            "guarded_lines": guarded_lines,
+            "uses_runpy": "runpy" in self._order["script"],
+            "exit_is_exception": self._order["expect"].get("raises", "").split(".")[-1] == "SystemExit",
+            "limits": self.limits,
+        }

@@ -1,0 +1,101 @@
+"""Follows one run until it ends or passes a limit, and keeps the start of what it prints."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import time
+
+from .seal import SCRATCH, read_status
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_TICK_SECONDS = 0.04
+
+
+class Stream:
+    def __init__(self, keep: int) -> None:
+        self.descriptor, self.far_end = os.pipe()
+        os.set_blocking(self.descriptor, False)
+        self._keep, self._kept = keep, b""
+        self.size = 0
+        self.ended = False
+
+    def take(self) -> bool:
+        try:
+            piece = os.read(self.descriptor, 65536)
+        except BlockingIOError:
+            return False
+        self._kept += piece[: self._keep - len(self._kept)]
+        self.size += len(piece)
+        self.ended = not piece
+        return not self.ended
+
+    def finish(self) -> dict[str, object]:
+        while self.take():
+            pass
+        os.close(self.descriptor)
+        return {"text": self._kept.decode(errors="replace"), "size": self.size, "cut": self.size > len(self._kept)}
+
+
+class Watch:
+    def __init__(self, limits: dict[str, Any], timeout: float) -> None:
+        self._limits, self._timeout = limits, timeout
+        self._wake, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+
+    def follow(self, process: int, streams: list[Stream]) -> tuple[int, str | None]:
+        """The exit status, and the limit that was passed. A run that passes one is left for the caller to kill."""
+        started = time.monotonic()
+        next_look = started + _TICK_SECONDS
+        while True:
+            watched = [0, self._wake, *(stream.descriptor for stream in streams if not stream.ended)]
+            ready = select.select(watched, [], [], _TICK_SECONDS)[0]
+            if 0 in ready:
+                raise SystemExit  # The worker says nothing during a run, so this is the end of its line: it has died.
+            if self._wake in ready:
+                os.read(self._wake, 65536)
+            for stream in streams:
+                if stream.descriptor in ready:
+                    stream.take()
+            if (status := _collect(process)) is not None:
+                return status, "disk" if self._scratch_is_full() else None
+            if sum(stream.size for stream in streams) > self._limits["output"]:
+                return -signal.SIGKILL, "output"
+            if (now := time.monotonic()) >= next_look:
+                next_look = now + _TICK_SECONDS
+                if limit := self._overused() or self._overdue(process, now - started):
+                    return -signal.SIGKILL, limit
+
+    def _overused(self) -> str | None:
+        statuses = [read_status(name) for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+        if sum(int(status.get("Threads", 1)) for status in statuses) > self._limits["processes"]:
+            return "processes"
+        kibibytes = sum(int(status.get(kind, 0)) for status in statuses for kind in ("RssAnon", "RssShmem", "VmSwap"))
+        if kibibytes * 1024 > self._limits["memory"]:
+            return "memory"
+        return "disk" if self._scratch_is_full() else None
+
+    def _scratch_is_full(self) -> bool:
+        sizes = map(os.statvfs, SCRATCH)
+        return any(size.f_bavail == 0 or size.f_files - size.f_ffree > self._limits["scratch_files"] for size in sizes)
+
+    def _overdue(self, process: int, seconds: float) -> str | None:
+        """Time spent waiting for a processor is given back, or a busy machine would turn quick code into a hang."""
+        waited = 0.0
+        with contextlib.suppress(OSError), open(f"/proc/{process}/schedstat") as file:
+            waited = int(file.read().split()[1]) / 1e9
+        return "time" if seconds - min(waited, self._limits["grace"] / 2) >= self._timeout else None
+
+
+def _collect(process: int) -> int | None:
+    """Process 1 inherits every orphan, and they count against the limit until they are collected."""
+    while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        if ended[0] == process:
+            return os.waitstatus_to_exitcode(ended[1])
+    return None
