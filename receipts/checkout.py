@@ -31,7 +31,7 @@ class Checkout:
                 raise ReceiptError(f"{folder} has no commit yet; commit the code, then scan and sign it.")
             self._head = repository.head.peel(pygit2.Commit)
         except (pygit2.GitError, KeyError, OSError, ValueError) as error:
-            remedy = "check that you own it or that git's `safe.directory` lists it"
+            remedy = "sign in an intact SHA-1 repository that you own or that git's `safe.directory` lists"
             raise ReceiptError(f"Cannot read the git checkout at {folder} ({error}); {remedy}.") from None
         self._repository = repository
         self.top = Path(repository.workdir).resolve()
