@@ -1,35 +1,191 @@
-"""Grounds citations in one source."""
+"""Grounds citations in one source: resolve the path, find the quote, then check the symbol and the claim."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from grounding.anchor import Anchor
-from grounding.citation import Citation
+from grounding import limits, reasons
+from grounding.anchor import Anchor, Lines
+from grounding.citation import Citation, Side
+from grounding.cited import CitedFile, Unreadable
 from grounding.diff import Diff
+from grounding.elsewhere import Elsewhere
+from grounding.match.choice import Choice, choose
+from grounding.match.search import Found
 from grounding.outcome import Grounding, Nearest
-from grounding.source import Source
+from grounding.paths import Paths, Place
+from grounding.quote.body import quotes_in
+from grounding.source import Source, SourceError
 
 __all__ = ["Grounder", "Grounding", "Nearest"]
 
+_MOST_NAMESAKES = 20
+
 
 class Grounder:
+    """For one thread at a time. It holds one cited file in memory."""
+
     def __init__(self, head: Source, diff: Diff | None = None) -> None:
         self._head, self._diff = head, diff
-
-    def ground(self, citation: Citation) -> Grounding:
-        content = self._head.read(citation.path)
-        if content is None:
-            return Grounding("not_found", "no_such_file", f"The repository has no file {citation.path}.")
-        path, text, blob = citation.path, content.decode(errors="replace"), self._head.blob_id(citation.path)
-        quote = (citation.quote or "").strip()
-        if quote and quote in text:
-            line = text.count("\n", 0, text.index(quote)) + 1
-            span = line, line + quote.count("\n")
-            anchor = Anchor(path, "RIGHT", *span, certain=text.count(quote) == 1, blob=blob, span=span)
-            return Grounding("matched", "quote_found", f"Quote found at line {line}.", anchor, quote, text.count(quote))
-        anchor = Anchor(path, "RIGHT", citation.line, citation.end_line or citation.line, blob=blob)
-        if quote:
-            return Grounding("unmatched", "quote_not_found", f"The quote is not in {path}.", anchor)
-        return Grounding("no_quote", "no_quote", "The finding quotes no code.", anchor)
+        self._paths, self._elsewhere = Paths(head, diff), Elsewhere(head, diff)
+        self._file: CitedFile | None = None
 
     def ground_all(self, citations: Sequence[Citation]) -> Iterator[tuple[int, Grounding]]:
-        return enumerate(map(self.ground, citations))
+        """Each citation's index and result, file by file, so that a file is read and parsed once."""
+        by_file = defaultdict(list)
+        for index, citation in enumerate(citations):
+            by_file[self._resolve(citation.path).path].append(index)
+        for indexes in by_file.values():
+            for index in indexes:
+                yield index, self.ground(citations[index])
+
+    def ground(self, citation: Citation) -> Grounding:
+        citation, place = _tidied(citation), self._resolve(citation.path)
+        if place.kind == "ambiguous":
+            place = self._settle(place, citation)
+        if place.kind in ("nowhere", "ambiguous"):
+            return Grounding("not_found", *reasons.no_file(place))
+        if place.kind != "file":
+            return self._unchecked(citation, place.path, *reasons.no_text(place))
+        try:
+            file = self._open(place.path)
+        except Unreadable as error:
+            return self._unchecked(citation, place.path, error.code, error.reason)
+
+        grounding, start = self._locate(file, citation)
+        if grounding.anchor and citation.symbol:
+            grounding = _with_symbol(grounding, file, citation.symbol)
+        if grounding.anchor and citation.claim:
+            # Few findings make a claim, so the others do not pay for importing its rules.
+            from grounding.claim import judge
+
+            grounding = judge(grounding, citation.claim, file, start, self._elsewhere)
+        return grounding
+
+    def _locate(self, file: CitedFile, citation: Citation) -> tuple[Grounding, int | None]:
+        """The result so far, and the offset at which the quote starts."""
+        found = Found()
+        if citation.quote is None:
+            found = _find_in_body(file, citation)
+        elif len(citation.quote) <= limits.QUOTE_CHARACTERS:
+            found = file.search.find(citation.quote, citation.line)
+        if not found:
+            return self._without_match(file, citation, found), None
+
+        def definitions(side: Side) -> Sequence[Lines]:
+            return file.symbol(citation.symbol, side).definitions if citation.symbol else ()
+
+        choice = choose(found, citation, file.change, definitions)
+        return _matched(file, citation, choice, found.complete), choice.match.start
+
+    def _without_match(self, file: CitedFile, citation: Citation, found: Found) -> Grounding:
+        quote, nearest = citation.quote, None
+        if quote is None:
+            code, reason = "no_quote", "The finding quotes no code; add a `quote` to have it checked."
+        elif len(quote) > limits.QUOTE_CHARACTERS:
+            code, reason = reasons.too_long()
+        elif refusal := reasons.refused(found, file.path):
+            code, reason = refusal
+            nearest = file.neighbours.nearest(quote, citation.line) if found.has_words else None
+        else:
+            nearest = self._elsewhere.find(quote, file.path) or file.neighbours.nearest(quote, citation.line)
+            code, reason = reasons.unmatched(file.path, nearest)
+
+        if citation.line is None:
+            anchor = file.whole_anchor()
+        else:
+            side, first, last = _cited_lines(file, citation, citation.line)
+            count = file.on(side).line_count
+            if first > count:
+                return Grounding("not_found", *reasons.no_line(file.path, first, count, nearest), nearest=nearest)
+            anchor = file.anchor(side, [(first, min(last, count))], certain=quote is None)
+        return Grounding("no_quote" if quote is None else "unmatched", code, reason, anchor, nearest=nearest)
+
+    def _unchecked(self, citation: Citation, path: str, code: str, reason: str) -> Grounding:
+        """The place exists but cannot be searched, so the finding stays where it was cited."""
+        in_diff = self._diff is None or any(
+            f"{changed}/".startswith(f"{path}/") or path.startswith(f"{changed}/") for changed in self._diff.changes
+        )
+        anchor = Anchor(path, "RIGHT", citation.line, citation.end_line or citation.line, in_diff=in_diff)
+        return Grounding("no_quote" if citation.quote is None else "unmatched", code, reason, anchor)
+
+    def _settle(self, place: Place, citation: Citation) -> Place:
+        """Of several files with the cited ending, the only one that holds the quote."""
+        quote = citation.quote
+        if quote is None or len(quote) > limits.QUOTE_CHARACTERS or len(place.candidates) > _MOST_NAMESAKES:
+            return place
+        try:
+            holding = [path for path in place.candidates if self._open(path).search.find(quote)]
+        except Unreadable:
+            return place
+        return Place("file", holding[0]) if len(holding) == 1 else place
+
+    def _resolve(self, path: str) -> Place:
+        try:
+            return self._paths.resolve(path)
+        except SourceError:
+            # Opening it fails in the same way, and that gives the reason.
+            return Place("file", path)
+
+    def _open(self, path: str) -> CitedFile:
+        if self._file is None or self._file.path != path:
+            self._file = None
+            self._file = CitedFile(path, self._head, self._diff)
+        return self._file
+
+
+def _tidied(citation: Citation) -> Citation:
+    """Without a blank quote or symbol, or lines that cannot be: reviewers write line 0 for the whole file."""
+    line, end_line = citation.line, citation.end_line
+    if line is None or line < 1:
+        line = end_line = end_line if end_line and end_line > 0 and line is None else None
+    elif end_line is not None and end_line < line:
+        end_line = None
+    quote = citation.quote if citation.quote and not citation.quote.isspace() else None
+    symbol = citation.symbol if citation.symbol and not citation.symbol.isspace() else None
+    if (line, end_line, quote, symbol) == (citation.line, citation.end_line, citation.quote, citation.symbol):
+        return citation
+    return replace(citation, line=line, end_line=end_line, quote=quote, symbol=symbol)
+
+
+def _matched(file: CitedFile, citation: Citation, choice: Choice, complete: bool) -> Grounding:
+    side, match = choice.side, choice.match
+    moved = None if citation.line is None else max(match.line - citation.line, -(10**12))
+    code, reason = reasons.matched(choice, moved, citation.quote is None, complete)
+    anchor = file.anchor(side, match.runs, choice.certain, match.start)
+    text = file.on(side).show(match.line, match.end_line, match.start)
+    return Grounding("matched", code, reason, anchor, text, choice.copies, moved)
+
+
+def _find_in_body(file: CitedFile, citation: Citation) -> Found:
+    if citation.body and citation.line:
+        first = citation.line - limits.BODY_QUOTE_LINES
+        last = (citation.end_line or citation.line) + limits.BODY_QUOTE_LINES
+        for quote in quotes_in(citation.body):
+            found = file.search.find(quote, citation.line)
+            right, left = (
+                [m for m in side if m.end_line >= first and m.line <= last] for side in (found.right, found.left)
+            )
+            if right or left:
+                return replace(found, right=right, left=left)
+    return Found()
+
+
+def _cited_lines(file: CitedFile, citation: Citation, first: int) -> tuple[Side, int, int]:
+    """The cited lines, on the left only if they include a deleted one."""
+    last, change = citation.end_line or first, file.change
+    if file.head is None:
+        return "LEFT", first, last
+    if change and (citation.side == "LEFT" or (citation.side is None and first > file.head.line_count)):
+        if file.base and change.changes("LEFT", first, last):
+            return "LEFT", first, last
+        if change.new_line(first) <= file.head.line_count or citation.side == "LEFT":
+            return "RIGHT", change.new_line(first), change.new_line(last)
+    return "RIGHT", first, last
+
+
+def _with_symbol(grounding: Grounding, file: CitedFile, symbol: str) -> Grounding:
+    if file.symbol(symbol, "RIGHT").found or (file.base and file.symbol(symbol, "LEFT").found):
+        return replace(grounding, symbol_found=True)
+    warning = f"The cited symbol {reasons.shortened(symbol)} is not in {file.path}."
+    return replace(grounding, symbol_found=False, warnings=(*grounding.warnings, warning))

@@ -13,3 +13,7 @@ BODY_QUOTE_LINES = 5
 # How much source a result repeats.
 SHOWN_LINES = 40
 SHOWN_CHARACTERS = 4_000
+# How many candidate places the search for one quote weighs, which bounds it in a file that repeats itself.
+SEARCH_STEPS = 50_000
+# How much of the other files is searched for a misplaced quote or a reference.
+ELSEWHERE_BYTES = 32 * 2**20

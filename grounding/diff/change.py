@@ -72,11 +72,16 @@ class FileChange:
 
     def shows(self, side: Side, first: int, last: int) -> bool:
         """Whether the lines overlap a hunk."""
-        return _overlaps(self.hunks, side, first, last)
+        return _overlapping(self.hunks, side, first, last) is not None
 
     def changes(self, side: Side, first: int, last: int) -> bool:
         """Whether one of the lines is deleted (on the left) or added (on the right)."""
-        return _overlaps(self.edits, side, first, last)
+        return _overlapping(self.edits, side, first, last) is not None
+
+    def replacement(self, first: int, last: int) -> range:
+        """The added lines of the first edit that deletes one of these old lines."""
+        edit = _overlapping(self.edits, "LEFT", first, last)
+        return edit.new if edit else range(0)
 
     def new_line(self, old_line: int) -> int:
         """Where an old line is now; for a deleted line, where it would be."""
@@ -89,11 +94,11 @@ class FileChange:
         return old_line + edit.new.stop - edit.old.stop
 
 
-def _overlaps(edits: tuple[Edit, ...], side: Side, first: int, last: int) -> bool:
+def _overlapping(edits: tuple[Edit, ...], side: Side, first: int, last: int) -> Edit | None:
     for at in range(bisect_left(edits, first + 1, key=lambda edit: edit.lines(side).stop), len(edits)):
         lines = edits[at].lines(side)
         if lines.start > last:
             break
         if lines:
-            return True
-    return False
+            return edits[at]
+    return None

@@ -1,0 +1,117 @@
+"""A cited file on both sides of the change, and the anchors in it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from grounding import limits
+from grounding.anchor import Anchor, Lines
+from grounding.citation import Side
+from grounding.diff import Diff
+from grounding.document import Document, is_binary
+from grounding.match.search import Search
+from grounding.nearest import Neighbours
+from grounding.source import Source, SourceError
+from grounding.syntax import symbols
+from grounding.syntax.statements import Statements
+
+
+class Unreadable(Exception):
+    """The file is there but has no text to search."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code, self.reason = code, reason
+
+
+class CitedFile:
+    """`head` is None for a deleted file, and `base` unless the change deletes lines of it."""
+
+    def __init__(self, path: str, head: Source, diff: Diff | None) -> None:
+        self.path, self._in_scope = path, diff is None
+        self.change = change = diff.changes.get(path) if diff else None
+        self.head = _open(head, path, path)
+        self.base = None
+        if diff and change and change.old_path and (self.head is None or any(edit.old for edit in change.edits)):
+            try:
+                self.base = _open(diff.base, change.old_path, path)
+            except Unreadable:
+                if self.head is None:
+                    raise
+        document = self.head or self.base
+        if document is None:
+            raise Unreadable("unreadable_file", f"{path} is not a regular file; cite the file that holds the code.")
+        self.document = document
+        """The head, or the base of a deleted file."""
+        self.search = Search(self.head, self.base, change)
+        self._anchors: dict[tuple[Side, tuple[Lines, ...], int | None, bool], Anchor] = {}
+        self._symbols: dict[tuple[Side, str], symbols.Resolution] = {}
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.document)
+
+    @cached_property
+    def _statements(self) -> Statements:
+        return Statements(self.document)
+
+    @property
+    def _blob(self) -> str | None:
+        return self.head.blob if self.head else None
+
+    def on(self, side: Side) -> Document:
+        return self.base if side == "LEFT" and self.base else self.document
+
+    def symbol(self, name: str, side: Side) -> symbols.Resolution:
+        if (side, name) not in self._symbols:
+            self._symbols[side, name] = symbols.resolve(self.on(side), name)
+        return self._symbols[side, name]
+
+    def whole_anchor(self) -> Anchor:
+        in_diff = self._in_scope or self.change is not None
+        return Anchor(self.path, "RIGHT" if self.head else "LEFT", in_diff=in_diff, blob=self._blob)
+
+    def anchor(self, side: Side, runs: Sequence[Lines], certain: bool, start: int | None = None) -> Anchor:
+        """The anchor on some runs of lines. `start` is the offset of the quote in the first one."""
+        key = side, tuple(runs), start, certain
+        if key not in self._anchors:
+            self._anchors[key] = self._anchor(*key)
+        return self._anchors[key]
+
+    def _anchor(self, side: Side, runs: tuple[Lines, ...], start: int | None, certain: bool) -> Anchor:
+        document, first, last = self.on(side), runs[0][0], runs[-1][1]
+        symbol = symbols.enclosing(document, document.extent(first, last).start if start is None else start)
+        in_diff = self._in_scope or (self.change is not None and self.change.shows(side, first, last))
+        if side == "LEFT":
+            return Anchor(self.path, side, first, last, symbol, in_diff, False, self._blob)
+        pieces = tuple([self._statements.widen(*run) for run in runs])
+        span = pieces[0][0], pieces[-1][1]
+        functions = self._statements.functions(*span)
+        return Anchor(
+            self.path,
+            side,
+            first,
+            last,
+            symbol,
+            in_diff,
+            certain,
+            self._blob,
+            span,
+            pieces if runs[1:] else (),
+            functions,
+        )
+
+
+def _open(source: Source, path: str, name: str) -> Document | None:
+    try:
+        entry = source.entry(path)
+        if entry and entry.size > limits.FILE_BYTES:
+            size = limits.FILE_BYTES >> 20
+            raise Unreadable(
+                "file_too_large", f"{name} is larger than {size} MiB and was not searched; check it by hand."
+            )
+        content = source.read(path)
+    except SourceError as error:
+        raise Unreadable("unreadable_file", str(error)) from error
+    if content is not None and is_binary(content):
+        raise Unreadable("binary_file", f"{name} is a binary file, so no quote can be checked in it.")
+    return None if content is None else Document(name, content)

@@ -1,0 +1,138 @@
+"""References from other files, where an import or the language's own rules say which file a name comes from."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+
+from grounding.claim.mentions import Mention, mentions
+from grounding.claim.references import owner_of, references
+from grounding.claim.roles import DIALECTS
+from grounding.document import Document
+from grounding.elsewhere import Elsewhere
+from grounding.syntax.grammars import language_of
+
+_MOST_FILES = 30
+_PYTHON_FROM = re.compile(rb"from\s+(\.*)([\w.]*)\s+import")
+_PYTHON_IMPORT = (
+    rb"(?m)^\s*(?:import\s+%(module)s\s*$|from\s+(\.*)([\w.]*)\s+import\s+\(?(?:\w+,\s*)*%(module)s\b(?! as))"
+)
+_SCRIPT_FROM = re.compile(rb"""(?:\{[^}]*\}\s*from\s*|\}\s*=\s*require\()["'](\.[^"']*)["']""")
+_PACKAGE = re.compile(rb"(?m)^package\s+([\w.]+)")
+
+Uses = Callable[[Mention, list[Mention], str, Elsewhere], Iterator[Mention]]
+
+
+def references_elsewhere(target: Mention, name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    document = target.document
+    dialect = DIALECTS[document.language.name]
+    is_exposed = target.scope.parent is None or (document.language.name == "java" and owner_of(target) is not None)
+    if not is_exposed or target.import_statement or target.is_parameter:
+        return
+    paths = [p for p in elsewhere.holding(name.encode()) if DIALECTS.get(language_of(p).name) is dialect]
+    paths.sort(key=lambda path: -len(posixpath.commonprefix([path, document.path])))
+    for path in paths[:_MOST_FILES]:
+        if path != document.path and DIALECTS.get((other := elsewhere.open(path)).language.name) is dialect:
+            yield from _USES[document.language.name](target, mentions(other, name), name, elsewhere)
+
+
+def _python(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    module = target.document.path.removesuffix(".py").removesuffix("/__init__")
+
+    def is_module(importer: Document, dots: bytes, dotted: bytes) -> bool:
+        path = dotted.decode().strip(".").replace(".", "/")
+        if dots:
+            return posixpath.normpath(posixpath.join(importer.path, *[".."] * len(dots), path)) == module
+        # An absolute import starts at a folder that is no package itself, and that the importer can see.
+        root = module.removesuffix(path)
+        visible = root in ("", "src/") or importer.path.startswith(root)
+        return f"/{module}".endswith(f"/{path}") and visible and not elsewhere.head.entry(f"{root}__init__.py")
+
+    for mention in found:
+        if mention.role == "binds" and (source := _PYTHON_FROM.match(mention.import_statement or b"")):
+            if mention.lineage[-2][0] != "aliased_import" and is_module(mention.document, source[1], source[2]):
+                yield from references(mention, found, name)
+        elif mention.role == "reads" and mention.owner and re.fullmatch(rb"[\w.]+", mention.owner):
+            source = re.search(_PYTHON_IMPORT % {b"module": re.escape(mention.owner)}, mention.document.code.data)
+            dotted = (source[2] or b"") + b"." + mention.owner if source else b""
+            if source and is_module(mention.document, source[1] or b"", dotted) and _is_only_imported(mention):
+                yield mention
+
+
+def _script(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    module = posixpath.splitext(target.document.path)[0]
+    for mention in found:
+        is_renamed = mention.lineage[-2][0] == "pair_pattern" or mention.lineage[-2][1].child_by_field_name("alias")
+        source = _SCRIPT_FROM.search(mention.statement[0].text or b"") if mention.role == "binds" else None
+        if source and not is_renamed and mention.lineage[-2][0] in ("import_specifier", "object_pattern"):
+            path = posixpath.normpath(posixpath.join(mention.document.path, "..", source[1].decode(errors="replace")))
+            if module in (re.sub(r"\.[cm]?[jt]sx?$", "", path), f"{path}/index"):
+                yield from references(mention, found, name)
+
+
+def _go(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    if found and owner_of(target) is None and _shares_package(target.document, found[0].document):
+        yield from _unbound_reads(found)
+
+
+def _java(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    if not found or not _shares_package(target.document, found[0].document):
+        return
+    owner = owner_of(target)
+    if owner is None:
+        yield from _unbound_reads(found)
+    elif sum(mention.role == "binds" for mention in mentions(target.document, name)) == 1:
+        yield from (
+            mention for mention in found if mention.role == "reads" and mention.owner == ".".join(owner).encode()
+        )
+
+
+def _rust(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    root, _, file = f"/{target.document.path}".rpartition("/src/")
+    module = file.removesuffix(".rs").removesuffix("/mod").strip("/").replace("/", "::").encode()
+    for mention in found:
+        if not f"/{mention.document.path}".startswith(f"{root}/"):
+            return
+        is_root = mention.document.path.endswith(("main.rs", "lib.rs"))
+        spellings = (b"crate::" + module, module) if is_root else (b"crate::" + module,)
+        statement = b"".join((mention.import_statement or b"").split())
+        if mention.role == "reads" and mention.owner in spellings:
+            yield mention
+        elif mention.role == "binds" and mention.lineage[-2][0] != "use_as_clause":
+            if any(re.match(rb"use%s::(?:\w+;|\{[\w,]*\})" % re.escape(path), statement) for path in spellings):
+                yield from references(mention, found, name)
+
+
+def _c(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
+    """A function that is not static, called by a file that includes the header of the same name."""
+    header = re.escape(posixpath.splitext(posixpath.basename(target.document.path))[0].encode(errors="replace"))
+    is_static = re.search(rb"\bstatic\b", target.document.data[target.statement[0].start_byte : target.at])
+    if found and target.defines and not is_static:
+        if re.search(rb'#\s*include\s*"(?:[^"]*/)?%s\.h"' % header, found[0].document.code.data):
+            yield from _unbound_reads(found)
+
+
+def _unbound_reads(found: list[Mention]) -> Iterator[Mention]:
+    if not any(mention.role == "binds" and mention.owner is None for mention in found):
+        yield from (mention for mention in found if mention.role == "reads" and mention.owner is None)
+
+
+def _is_only_imported(member: Mention) -> bool:
+    first = (member.owner or b"").partition(b".")[0].decode()
+    return all(m.import_statement for m in mentions(member.document, first) if m.role == "binds" and m.owner is None)
+
+
+def _shares_package(one: Document, other: Document) -> bool:
+    names = [found and found[1] for found in (_PACKAGE.search(document.code.data) for document in (one, other))]
+    return posixpath.dirname(one.path) == posixpath.dirname(other.path) and names[0] == names[1]
+
+
+_USES: dict[str, Uses] = {
+    "python": _python,
+    "javascript": _script,
+    "typescript": _script,
+    "tsx": _script,
+    "go": _go,
+    "java": _java,
+    "rust": _rust,
+    "c": _c,
+}

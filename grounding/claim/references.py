@@ -1,0 +1,182 @@
+"""Whether a mention certainly refers to a declaration in the same file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from grounding.claim.mentions import Mention
+from grounding.syntax.grammars import kinds
+from grounding.syntax.symbols import qualified_name
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_TYPE_BODIES = kinds("class_definition class_body interface_body enum_body field_declaration_list object")
+_SELVES = (b"self", b"this", b"cls", b"Self")
+# Where a declaration holds in its whole scope, and not only below itself.
+_HOISTING = ("python", "javascript", "typescript", "tsx")
+_ASSIGNMENTS = kinds(
+    "assignment augmented_assignment assignment_expression augmented_assignment_expression assignment_statement "
+    "compound_assignment_expr let_declaration short_var_declaration variable_declarator init_declarator var_spec"
+)
+_RECEIVER = re.compile(rb"func\s*\(\s*(\w+)\s")
+
+
+def references(target: Mention, everywhere: Sequence[Mention], name: str) -> Iterator[Mention]:
+    # What a function or a type says of itself does not keep it alive.
+    reads = [m for m in everywhere if m.role == "reads" and not (name in m.symbol and _is_named(target, name))]
+    others = [m for m in everywhere if m.role in ("binds", "writes") and m is not target]
+    if owner := owner_of(target):
+        overloaded = any(o.defines and o.role == "binds" and owner_of(o) == owner for o in others)
+        if not overloaded:
+            yield from (read for read in reads if _is_through_owner(read, target, owner, others))
+        # Only Java lets a method name a field bare.
+        if target.document.language.name != "java" or target.lineage[-2][0] == "method_declaration":
+            return
+    reads = [read for read in reads if read.owner is None]
+    others = [other for other in others if other.owner is None and _can_hide(other, target)]
+    for read in reads:
+        feeds_itself = any(_holds(_assignment(other), read.at) for other in others if _updates(other, target))
+        if _sees(read, target, others) and (not feeds_itself or any(_is_later(later, read) for later in reads)):
+            yield read
+
+
+def owner_of(target: Mention) -> list[str] | None:
+    """The type that the declaration is a member of; None for a plain name. An unnamed type matches no symbol."""
+    scope = target.scope
+    in_impl = scope.type == "declaration_list" and scope.parent is not None and scope.parent.type != "mod_item"
+    if target.owner is not None:
+        return _type_around(target) if target.owner in _SELVES else [""]
+    if scope.type in _TYPE_BODIES or in_impl or target.kind in ("field_identifier", "property_identifier"):
+        return [""] if scope.type == "object" else _type_around(target)
+    return None
+
+
+def _type_around(mention: Mention) -> list[str]:
+    """The innermost type around a mention, or the type that its Go method is for."""
+    language, lineage = mention.document.language, mention.lineage
+    for depth in range(len(lineage) - 2, 0, -1):
+        kind = lineage[depth][0]
+        # In these, `this` is some other object.
+        if kind in ("function_expression", "function_declaration") and language.name != "go":
+            break
+        if kind == "object_creation_expression" and lineage[depth + 1][0] == "class_body":
+            break
+        if kind == "method_definition" and lineage[depth - 1][0] == "object":
+            break
+        if kind == "method_declaration" and language.name == "go":
+            return qualified_name(lineage[: depth + 1], language)[:1]
+        if kind in language.types and lineage[depth + 1][1] != lineage[-1][1]:
+            return qualified_name(lineage[: depth + 1], language) or [""]
+    return [""]
+
+
+def _is_through_owner(read: Mention, target: Mention, owner: list[str], others: Sequence[Mention]) -> bool:
+    if read.owner is None or owner == [""]:
+        return False
+    language = target.document.language.name
+    if language == "java" and (read.lineage[-2][0] == "method_invocation") != target.defines:
+        return False
+    # In Rust a field and a method may share a name.
+    if language == "rust" and read.owner == b"self" and _is_called(read) != target.defines:
+        return False
+    if read.owner == owner[-1].encode():
+        return True
+    method = next((node for kind, node in read.lineage if kind == "method_declaration"), None)
+    receiver = _RECEIVER.match(read.document.data, method.start_byte) if method and language == "go" else None
+    is_self = read.owner in (*_SELVES, b"") or (receiver is not None and read.owner == receiver[1])
+    feeds_itself = any(_holds(_assignment(other), read.at) for other in (target, *others))
+    return is_self and _type_around(read) == owner and not feeds_itself
+
+
+def _is_called(read: Mention) -> bool:
+    return read.document.data[read.lineage[-1][1].end_byte :][:20].lstrip().startswith((b"(", b"::<"))
+
+
+def _sees(read: Mention, target: Mention, others: Sequence[Mention]) -> bool:
+    scope, language = target.scope, target.document.language
+    if not _holds(scope, read.at) or _holds(_assignment(target), read.at):
+        return False
+    if target.is_parameter and not _holds(scope.child_by_field_name("body"), read.at):
+        return False
+    is_variable = not (target.defines or target.import_statement or target.kind == "type_identifier")
+    if read.kind != target.kind and "type_identifier" in (read.kind, target.kind):
+        if is_variable or language.name == "c":
+            return False
+    # A function's body runs later than it is written, and a comprehension's result is written before its loop.
+    deferred = read.function is not None and read.function.start_byte > scope.start_byte
+    deferred &= language.name in _HOISTING or scope.type not in ("block", "compound_statement")
+    unordered = deferred or "comprehension" in scope.type or scope.type == "generator_expression"
+    if read.at < target.at and not unordered and (is_variable or language.name == "python"):
+        return False
+    if read.at > target.at and _is_in_own_header(read, target):
+        return False
+    return not any(_hides(other, read, target, deferred) for other in others)
+
+
+def _is_in_own_header(read: Mention, target: Mention) -> bool:
+    """As the second `x` of `for x in x`."""
+    headers = (node for _, node in target.lineage[target.scope_depth() : -1])
+    fields = (node.child_by_field_name(field) for node in headers for field in ("right", "value"))
+    return any(_holds(field, read.at) and not _holds(field, target.at) for field in fields)
+
+
+def _hides(other: Mention, read: Mention, target: Mention, deferred: bool) -> bool:
+    """Whether the read may be of another declaration, or only ever of a later value."""
+    language, same_scope = target.document.language.name, other.scope == target.scope
+    # Python declares by assigning, and Go's `:=` reuses a name of the same scope.
+    assigns = same_scope if language == "python" else other.role == "writes" or (language == "go" and same_scope)
+    if assigns:
+        return _overwrites(other, target) and (deferred or other.statement[0].end_byte <= read.at)
+    if not _holds(other.scope, read.at):
+        return False
+    if language in _HOISTING or other.defines or other.scope.type in _TYPE_BODIES:
+        return True
+    after_target = not same_scope or other.at > target.at
+    return after_target and other.at < read.at and not _holds(_assignment(other), read.at)
+
+
+def _overwrites(other: Mention, target: Mention) -> bool:
+    """Whether the target's value is always replaced there. An update such as `+=` keeps something of it."""
+    statement, block = target.statement
+    body, other_block = target.scope.child_by_field_name("body"), other.statement[1]
+    always = body in (other_block, other_block.parent) if target.is_parameter else other_block == block
+    has_value = target.is_parameter or target.document.language.name == "python" or b"=" in (statement.text or b"")
+    replaces = other.role == "binds" or other.document.data[other.lineage[-1][1].end_byte :][:9].lstrip()[:1] in b"=,"
+    return always and has_value and replaces and other.at > target.at
+
+
+def _can_hide(other: Mention, target: Mention) -> bool:
+    """Not a declaration further out, a member that is never named bare, or a prototype of the same C function."""
+    language = target.document.language.name
+    if language == "java":
+        is_apart = other.lineage[-2][0] == "method_declaration"
+    elif language == "c":
+        is_apart = other.defines and target.defines
+    else:
+        is_apart = language != "python" and other.role == "binds" and owner_of(other) is not None
+    return _holds(target.scope, other.at) and not is_apart
+
+
+def _is_named(target: Mention, name: str) -> bool:
+    """Whether the target gives its name to a function or a type."""
+    value = target.lineage[-2][1].child_by_field_name("value")
+    return name in target.symbol or (value is not None and value.type in target.document.language.functions)
+
+
+def _updates(other: Mention, target: Mention) -> bool:
+    return other.role == "writes" or other.scope == target.scope
+
+
+def _is_later(later: Mention, read: Mention) -> bool:
+    return later.at >= read.statement[0].end_byte and later.function == read.function
+
+
+def _assignment(mention: Mention) -> Node | None:
+    return next((node for kind, node in reversed(mention.lineage[-5:]) if kind in _ASSIGNMENTS), None)
+
+
+def _holds(node: Node | None, at: int) -> bool:
+    return node is not None and node.start_byte <= at < node.end_byte

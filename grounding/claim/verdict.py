@@ -1,0 +1,26 @@
+"""What a claim's rule is given, and what it answers. None means that nothing speaks against the claim."""
+
+from dataclasses import dataclass
+
+from grounding.document import Document
+from grounding.elsewhere import Elsewhere
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    document: Document
+    lines: range | None
+    """The bytes of the anchor's lines."""
+    quote_start: int | None
+    elsewhere: Elsewhere
+
+
+@dataclass(frozen=True, slots=True)
+class Refutation:
+    code: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    why: str

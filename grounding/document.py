@@ -1,0 +1,92 @@
+"""One version of one file: its lines, its syntax, and the views in which quotes are searched."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+from grounding import limits
+from grounding.match.view import View, without_code, without_comments
+from grounding.source import hash_blob
+from grounding.syntax.grammars import language_of
+from grounding.syntax.tree import Syntax
+
+_WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
+_NOT_BLANK = re.compile(rb"\S")
+
+
+def searchable(text: str) -> bytes:
+    """The text as UTF-8 in which all whitespace is ASCII."""
+    return (text if text.isascii() else _WIDE_SPACE.sub(" ", text)).encode(errors="replace")
+
+
+def is_binary(content: bytes) -> bool:
+    """By git's rule."""
+    return b"\0" in content[:8_000]
+
+
+class Document:
+    """Offsets count the bytes of `data`. Only `\\n` ends a line, as in git."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path, self._content = path, content
+        self.data = content if content.isascii() else searchable(content.decode(errors="replace"))
+        self.language = language_of(path, self.data)
+        self.syntax = Syntax(self.language, self.data)
+        self.line_count = content.count(b"\n") + (content[-1:] not in b"\n")
+
+    @cached_property
+    def blob(self) -> str:
+        return hash_blob(self._content)
+
+    @cached_property
+    def whole(self) -> View:
+        return View(self.data)
+
+    @cached_property
+    def code(self) -> View:
+        return without_comments(self.data, self.syntax.comments)
+
+    @cached_property
+    def prose(self) -> View:
+        return without_code(self.data, self.syntax.comments)
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return self.data.split(b"\n")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate([len(line) + 1 for line in self.lines], initial=0))
+
+    @cached_property
+    def _real_lines(self) -> list[bytes]:
+        return self.lines if self.data is self._content else self._content.split(b"\n")
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def start_of(self, line: int) -> int:
+        return min(self._starts[max(0, min(line, len(self._starts)) - 1)], len(self.data))
+
+    def extent(self, first: int, last: int) -> range:
+        """The lines' bytes, without the whitespace around them."""
+        start, end = self.start_of(first), self.start_of(last + 1)
+        found = _NOT_BLANK.search(self.data, start, end)
+        if found is None:
+            return range(start, start)
+        while self.data[end - 1 : end].isspace():
+            end -= 1
+        return range(found.start(), end)
+
+    def show(self, first: int, last: int, around: int = 0) -> str:
+        """The lines as a result repeats them. Of a very long first line, the part around an offset."""
+        lines = self._real_lines[first - 1 : min(last, first + limits.SHOWN_LINES - 1)]
+        skipped = around - self.start_of(first) - 100
+        if lines and len(lines[0]) > limits.SHOWN_CHARACTERS and skipped > 0:
+            lines[0] = "…".encode() + lines[0][skipped : skipped + limits.SHOWN_CHARACTERS]
+        shown = b"\n".join([line[: 4 * limits.SHOWN_CHARACTERS].removesuffix(b"\r") for line in lines])
+        text = shown.decode(errors="replace").removeprefix("\ufeff")
+        if len(text) > limits.SHOWN_CHARACTERS or last - first >= limits.SHOWN_LINES:
+            return text[: limits.SHOWN_CHARACTERS] + "…"
+        return text

@@ -1,0 +1,89 @@
+"""Picking one of several matches: at the cited line, else in the cited symbol, else in the diff, else the nearest."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from grounding.anchor import Lines
+from grounding.citation import Citation, Side
+from grounding.diff import FileChange
+from grounding.match.chain import Match
+from grounding.match.search import Found
+
+# Of more copies than this on each side of the cited line, the farther ones are not weighed.
+_WEIGHED = 250
+
+
+class Copy(NamedTuple):
+    side: Side
+    match: Match
+
+
+class Choice(NamedTuple):
+    side: Side
+    match: Match
+    copies: int
+    certain: bool
+    """False if only nearness picked it."""
+
+
+def choose(
+    found: Found, citation: Citation, change: FileChange | None, symbol: Callable[[Side], Sequence[Lines]]
+) -> Choice:
+    """`symbol` gives the lines of the cited symbol's definitions."""
+    if len(found.right) == 1 and not found.left and found.complete:
+        return Choice("RIGHT", found.right[0], 1, True)
+    wanted: Side | None = "LEFT" if found.marked_deleted else citation.side
+    copies = [Copy("RIGHT", match) for match in _around(found.right, citation.line)]
+    deleted = [Copy("LEFT", match) for match in _around(found.left, citation.line)]
+    rewritten = [copy for copy in deleted if change and _was_rewritten(copy.match, found.right, change)]
+    # Code that the change only rewrapped or edited elsewhere on its line is one place, not two.
+    count = len(found.right) + len(found.left) - len(rewritten)
+    copies += deleted if wanted == "LEFT" else [copy for copy in deleted if copy not in rewritten]
+
+    def cited(copy: Copy) -> Lines:
+        first, last = citation.line or 0, citation.end_line or citation.line or 0
+        if first and change and citation.side == "LEFT" and copy.side == "RIGHT":
+            return change.new_line(first), change.new_line(last)
+        return first, last
+
+    def overlaps(copy: Copy) -> bool:
+        first, last = cited(copy)
+        crosses_sides = copy.side == "LEFT" and wanted == "RIGHT"
+        return first <= copy.match.end_line and copy.match.line <= last and not crosses_sides
+
+    def starts_there(copy: Copy) -> bool:
+        return overlaps(copy) and copy.match.line == cited(copy)[0]
+
+    def in_symbol(copy: Copy) -> bool:
+        return any(first <= copy.match.end_line and copy.match.line <= last for first, last in symbol(copy.side))
+
+    def in_diff(copy: Copy) -> bool:
+        return change is not None and change.shows(copy.side, copy.match.line, copy.match.end_line)
+
+    def on_wanted_side(copy: Copy) -> bool:
+        return copy.side == wanted
+
+    def distance(copy: Copy) -> tuple[int, bool, bool, int]:
+        line, match = cited(copy)[0], copy.match
+        edited = change is not None and change.changes(copy.side, match.line, match.end_line)
+        return abs(match.line - line) if line else 0, copy.side == "LEFT", not edited, match.end_line - match.line
+
+    all_weighed = found.complete and max(len(found.left), len(found.right)) <= _WEIGHED
+    for test in (overlaps, starts_there, in_symbol, in_diff, on_wanted_side):
+        if len(copies) > 1:
+            copies = list(filter(test, copies)) or copies
+    best = min(copies, key=distance)
+    return Choice(best.side, best.match, count, len(copies) == 1 and (all_weighed or overlaps(best)))
+
+
+def _around(matches: list[Match], line: int | None) -> list[Match]:
+    at = bisect_left(matches, line or 0, key=lambda match: match.line)
+    return matches[max(0, at - _WEIGHED) : at + _WEIGHED]
+
+
+def _was_rewritten(old: Match, new: list[Match], change: FileChange) -> bool:
+    """Whether the edit that deleted the match also added one."""
+    replaced = change.replacement(old.line, old.end_line)
+    at = bisect_left(new, replaced.start, key=lambda match: match.end_line)
+    return bool(replaced) and at < len(new) and new[at].line < replaced.stop

@@ -1,0 +1,37 @@
+"""Text that never runs grounds a quote only if the quote shows it for what it is."""
+
+from collections.abc import Sequence
+
+from grounding.document import Document
+from grounding.match.view import blank_markers, squeeze
+from grounding.quote.pieces import Piece
+from grounding.quote.prose import is_prose
+
+_INNER_MARKERS = (b"* ", b">>> ")
+_DELIMITERS = (b"*/", b"-->", b'"""', b"'''", b"=end")
+
+
+def passes_for_live(document: Document, pieces: Sequence[Piece], start: int, resumes: int | None) -> bool:
+    """Whether pieces that begin at `start` show commented-out code as live. The last one before ended at `resumes`."""
+    zone = document.syntax.zone(start)
+    if zone.kind in ("code", "string") or start == zone.start:
+        return False
+    if resumes is not None and resumes > zone.start:
+        return False
+    text = b"\n".join(piece.text for piece in pieces[:20])
+    starts_line = not document.data[max(zone.start, start - 200) : start].rpartition(b"\n")[2].strip()
+    if text.startswith(document.language.comments.line) or (starts_line and text.startswith(_INNER_MARKERS)):
+        return False
+    inside = document.data[start : min(zone.end, start + 4 * len(text))]
+    closer = next((mark for mark in _DELIMITERS if document.data.endswith(mark, zone.start, zone.end)), None)
+    if closer and closer in text:
+        return False
+    # Only the part in the comment counts: real prose further on does not vouch for it.
+    return not is_prose(blank_markers(text if b"\n" in inside.strip() else min(inside, pieces[0].text, key=len)))
+
+
+def comments_out_live_code(document: Document, remarks: frozenset[bytes], first: int, last: int) -> bool:
+    """Whether a comment of the quote is a line that is live in the source, and no comment there, next to the match."""
+    start, end = document.start_of(first - len(remarks)), document.start_of(last + len(remarks) + 1)
+    live = remarks.intersection(map(squeeze, document.code.data[start:end].split(b"\n")))
+    return any(line not in squeeze(document.prose.data[start:end]) for line in live)

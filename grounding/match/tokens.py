@@ -1,0 +1,110 @@
+"""Whether text that is equal without its gaps is the same tokens: none cut, none glued, no comma that matters."""
+
+import re
+
+from grounding.document import Document
+from grounding.match.view import GAP, View
+from grounding.quote.pieces import Piece
+from grounding.syntax.grammars import kinds
+
+_WORD = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$" + bytes(range(128, 256)))
+_GAPS = re.compile(rb"[\s,]+")
+# Where no grammar says what a token is.
+_OPERATORS = frozenset(b"== != <= >= && || ++ -- += -= *= /= %= |= &= ^= := -> => :: << >> ** // <> ?? ?. ..".split())
+_NUMBER = re.compile(rb"\d\.\d")
+# Two tokens that would read as one other token with no gap between them.
+_FUSING = frozenset(b"++ -- && || // == <<".split())
+_CLOSERS = b")]}>"
+# Around one item, these brackets mean something else with a comma than without.
+_TUPLE_OR_NOT = kinds(
+    "tuple tuple_pattern tuple_expression tuple_type parenthesized_expression subscript type_parameter"
+)
+
+
+class Tokens:
+    def __init__(self, document: Document, view: View, prose: bool) -> None:
+        self._syntax, self._view, self._data, self._prose = document.syntax, view, view.data, prose
+
+    def is_boundary(self, at: int) -> bool:
+        data = self._data
+        if at <= 0 or at >= len(data) or data[at - 1] in GAP or data[at] in GAP:
+            return True
+        if data[at - 1] in _WORD and data[at] in _WORD:
+            # A word also starts after an escape such as `\n`, and ends before an interpolation.
+            escaped = data[at - 2 : at] in (b"\\n", b"\\t", b"\\r")
+            return (escaped or data[at : at + 2] == b"${") and self._syntax.zone(at - 1).kind == "string"
+        splits = self._syntax.splits_token(at)
+        if splits is None:
+            return data[at - 1 : at + 1] not in _OPERATORS and not _NUMBER.search(data, max(0, at - 2), at + 2)
+        return not splits
+
+    def inside_agrees(self, piece: Piece, start: int, end: int) -> bool:
+        source = self._data[start:end]
+        if source == piece.text:
+            return True
+        quoted, real = _gaps(piece.text), _gaps(source)
+        first = self._view.index(start)
+        return all(
+            self.gap_agrees(quoted.get(at, b""), real.get(at, b""), first + at)
+            for at in quoted.keys() | real.keys()
+            if quoted.get(at) != real.get(at)
+        )
+
+    def gap_agrees(self, quoted: bytes, real: bytes, index: int) -> bool:
+        """Compares the gaps before a byte of the squeezed view."""
+        if b"\n" in quoted and b"\n" in real and quoted.count(b",") == real.count(b","):
+            return True
+        after = self._view.offset(index)
+        before = after - len(real) - 1
+        if quoted.count(b",") != real.count(b","):
+            return quoted.count(b",") + real.count(b",") == 1 and self.is_trailing_comma(after)
+        if not real and not self.is_boundary(after):
+            return False
+        pair = bytes((self._data[before], self._data[after]))
+        if not quoted and (_WORD.issuperset(pair) or pair in _FUSING):
+            return False
+        zone = self._syntax.zone(before)
+        if self._prose or after >= zone.end:
+            return True
+        if zone.kind == "comment":
+            # What follows a line break in the quote would pass for live code.
+            return b"\n" not in quoted
+        if zone.kind != "string" or self._syntax.zone(after) != zone:
+            return True
+        # Whitespace in a string is part of it. A quote may collapse or rewrap it, but not add or remove it.
+        if self._data.find(b"\n", zone.start, zone.end - 1) >= 0:
+            return True
+        mine, its = (re.sub(rb"\s+", b" ", gap) for gap in (quoted, real))
+        return mine == its and (quoted == mine or b"\n" in quoted or b"\t" in real)
+
+    def is_trailing_comma(self, before: int) -> bool:
+        """Whether a comma before the offset would be only layout."""
+        if self._prose or before >= len(self._data) or self._data[before] not in _CLOSERS:
+            return False
+        if self._syntax.zone(before).kind != "code":
+            return False
+        lineage = self._syntax.lineage(before)
+        if len(lineage) < 2 or lineage[-2][0] == "token_tree":
+            return self._data[before] != ord(">") and not self._closes_lone_item(before)
+        kind, brackets = lineage[-2]
+        if brackets.end_byte != before + 1:
+            return False
+        if kind not in _TUPLE_OR_NOT:
+            return True
+        items = sum(not child.is_extra for child in brackets.named_children)
+        return items > 1 + (kind == "subscript")
+
+    def _closes_lone_item(self, closer: int) -> bool:
+        """Without a tree: whether the offset closes `(item)`, which no name calls."""
+        text = self._data[max(0, closer - 300) : closer + 1]
+        found = re.search(rb"(?<![\w!)\]])\((?:[^(),]|\([^()]*\))*,?\s*\)\Z", text)
+        return found is not None
+
+
+def _gaps(text: bytes) -> dict[int, bytes]:
+    """Each gap, by how many squeezed bytes stand before it."""
+    gaps, removed = {}, 0
+    for gap in _GAPS.finditer(text):
+        gaps[gap.start() - removed] = gap[0]
+        removed += len(gap[0])
+    return gaps

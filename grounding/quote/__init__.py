@@ -1,0 +1,1 @@
+"""The ways to read a quote, from the literal to the tolerant."""

@@ -1,0 +1,106 @@
+"""Cutting a quote into the pieces that must stand in the source, at its line ends and its elisions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+
+from grounding.match.view import GAP, squeeze
+from grounding.quote.dress import Line
+from grounding.syntax.grammars import Language
+
+DOTS = rb"(?:\.{3,}|\xe2\x80\xa6|\xe2\x8b\xaf|\xe2\x8b\xae)"
+_OMISSION = rb"(?:snip(?:ped)?|omitted|truncated|elided|unchanged)"
+# A whole line such as `[...]`, `// ...`, `... 12 more lines ...` or `<snip>`.
+_ELISION_LINE = re.compile(
+    rb"(?:#|//|--|\{?/\*|<!--)? *(?:%(dots)s|[\[(<] *%(dots)s *[\])>]|\. \. \."
+    rb"|%(dots)s *[\w ]+ *%(dots)s|%(dots)s +[\[(]\w+ [\w ]+[\])] *%(dots)s?"
+    rb"|%(dots)s? *[\[(<][\w ]*%(omission)s[\w ]*[\])>] *%(dots)s?"
+    rb"|%(dots)s +(?:\d+ |rest of |more |other |existing |remaining |later|%(omission)s)[\w ]*"
+    rb") *(?:\*/\}?|-->)?" % {b"dots": DOTS, b"omission": _OMISSION}
+)
+_SPREADS = {"before": rb"(?<![\w)\]\"'])\.\.\.(?=[\w$\[({])", "after": rb"(?<=[\w)\]}>])\.\.\.(?= ?[\w),])"}
+_WORDLIKE = re.compile(rb"[\w\x80-\xff]")
+
+
+class Joint(Enum):
+    """How a piece follows the one before it."""
+
+    LINE = auto()
+    """On the next line of the quote: in the source at once, or after whole lines."""
+    ELISION = auto()
+    """After an elision at the end or the start of a line."""
+    INLINE = auto()
+    """After an elision within one line."""
+
+
+@dataclass(slots=True)
+class Piece:
+    text: bytes
+    """Without the gaps at its ends."""
+    needle: bytes
+    joint: Joint = Joint.LINE
+    commas_before: int = 0
+    commas_after: int = 0
+    starts_line: bool = False
+    hides_text: bool = False
+    """The elision before it touches a word, so it is a changed token unless it stands for something."""
+    annotated: bool = False
+    """A comment was taken off after it."""
+
+
+def whole(text: bytes) -> Piece:
+    core = text.strip(GAP)
+    if b"," not in text:
+        return Piece(core, squeeze(core))
+    before, _, after = text.partition(core) if core else (text, b"", b"")
+    return Piece(core, squeeze(core), commas_before=before.count(b","), commas_after=after.count(b","))
+
+
+def has_words(pieces: Sequence[Piece]) -> bool:
+    return any(_WORDLIKE.search(piece.needle) for piece in pieces)
+
+
+def cut(lines: Sequence[Line], language: Language, annotated: frozenset[int] = frozenset()) -> list[Piece]:
+    """`annotated` holds the indexes of the lines that lost a comment at their end."""
+    pieces: list[Piece] = []
+    joint = Joint.LINE
+    for number, line in enumerate(lines):
+        if len(written := line.text.strip()) < 100 and _ELISION_LINE.fullmatch(written):
+            joint = Joint.ELISION
+            continue
+        count = len(pieces)
+        for position, (text, touches) in enumerate(_between_elisions(line.text, language)):
+            if position:
+                joint = Joint.INLINE if len(pieces) > count else Joint.ELISION
+            piece = whole(text)
+            if piece.needle:
+                piece.joint, piece.hides_text = joint, touches and joint is Joint.INLINE
+                piece.starts_line = line.starts_line and not position
+                pieces.append(piece)
+                joint = Joint.LINE
+            elif pieces and joint is Joint.LINE:
+                pieces[-1].commas_after += piece.commas_before
+        if len(pieces) > count and joint is Joint.LINE:
+            pieces[-1].annotated = number in annotated
+        elif joint is Joint.INLINE:
+            joint = Joint.ELISION
+    return pieces
+
+
+def _between_elisions(line: bytes, language: Language) -> Iterator[tuple[bytes, bool]]:
+    """Each stretch, and whether the elision before it touches a word."""
+    start, touches = 0, False
+    for found in _elisions(language.spread).finditer(line):
+        if found["elision"]:
+            yield line[start : found.start()], touches
+            start = found.end()
+            touches = bool(_WORDLIKE.search(line[found.start() - 1 : found.start()] + line[start : start + 1]))
+    yield line[start:], touches
+
+
+@cache
+def _elisions(spread: tuple[str, ...]) -> re.Pattern[bytes]:
+    elision = rb"(?P<elision>(?<!\S)\[%s\](?!\S)|%s)" % (DOTS, DOTS)
+    return re.compile(b"|".join([*(_SPREADS[side] for side in spread), elision]))

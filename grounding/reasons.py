@@ -1,0 +1,80 @@
+"""The sentences that explain an outcome."""
+
+from grounding import limits
+from grounding.match.choice import Choice
+from grounding.match.search import Found
+from grounding.outcome import Nearest
+from grounding.paths import Place
+
+_NO_TEXT = {
+    "folder": ("not_a_file", "{} is a folder; cite the file that holds the code."),
+    "submodule": ("in_submodule", "{} belongs to a submodule; check it in the submodule's own repository."),
+    "outside_link": ("link_not_followed", "{} is a link that leads to no file of the repository; cite the real file."),
+}
+
+
+def lines(first: int, last: int) -> str:
+    return f"line {first}" if first == last else f"lines {first}-{last}"
+
+
+def shortened(text: str) -> str:
+    """Something that a finding wrote, fit to stand in a sentence."""
+    text = " ".join(text[:400].encode(errors="replace").decode().replace("\0", " ").split())
+    return text if len(text) <= 120 else text[:119] + "…"
+
+
+def matched(choice: Choice, moved: int | None, in_body: bool, complete: bool) -> tuple[str, str]:
+    reason = "The code in the finding's body was found" if in_body else "Quote found"
+    place = lines(choice.match.line, choice.match.end_line)
+    reason += f" in deleted code, at old {place}" if choice.side == "LEFT" else f" at {place}"
+    if moved:
+        reason += f", {abs(moved)} line{'s' * (abs(moved) > 1)} {'below' if moved > 0 else 'above'} the cited line"
+    if choice.copies > 1 or not complete:
+        copies = f"{choice.copies} copies" if complete else "many copies"
+        reason += f"; it is one of {copies}" if choice.certain else f"; of {copies}, this is only the likeliest"
+    return "body_quote_found" if in_body else "quote_found", reason + "."
+
+
+def refused(found: Found, path: str) -> tuple[str, str] | None:
+    """Why text that may be in the file does not count."""
+    if not found.has_words:
+        return "only_punctuation", "The quote is only punctuation; quote the statement itself."
+    if line := found.refusals.get("hides_operator"):
+        return "hides_operator", f"The quote's elision hides an operator at line {line}; quote that line in full."
+    if line := found.refusals.get("commented_out"):
+        return "commented_out", f"The quoted code is not live: it is in a comment or a docstring at line {line}."
+    if not found.complete:
+        return "too_repetitive", f"{path} repeats parts of the quote too often to search; cite its exact line."
+    return None
+
+
+def too_long() -> tuple[str, str]:
+    return "quote_too_long", f"The quote is over {limits.QUOTE_CHARACTERS:,} characters; quote just the faulty lines."
+
+
+def unmatched(path: str, nearest: Nearest | None) -> tuple[str, str]:
+    if nearest is None:
+        return "nothing_near", f"Nothing in {path} is like the quote; it may be prose, output or another commit's code."
+    place = lines(nearest.line, nearest.end_line)
+    if nearest.path != path:
+        return "in_other_file", f"The quote is not in {path} but in {nearest.path}, at {place}; cite that file."
+    return "quote_differs", f"The quote is not in {path} as written; compare it with the nearest code, at {place}."
+
+
+def no_text(place: Place) -> tuple[str, str]:
+    code, reason = _NO_TEXT[place.kind]
+    return code, reason.format(shortened(place.path))
+
+
+def no_file(place: Place) -> tuple[str, str]:
+    path = shortened(place.path)
+    if not place.candidates:
+        return "no_such_file", f"The repository has no file {path}; check the path and the commit."
+    some = " and ".join(place.candidates[:2])
+    return "ambiguous_path", f"{len(place.candidates)} files end in {path}, such as {some}; give the whole path."
+
+
+def no_line(path: str, line: int, count: int, nearest: Nearest | None) -> tuple[str, str]:
+    size = f"has {count} line{'s' * (count > 1)}" if count else "is empty"
+    remedy = f"the quote is in {nearest.path}" if nearest and nearest.path != path else "check the line and the commit"
+    return "no_such_line", f"{path} {size}, so there is no line {min(line, 10**12)}; {remedy}."

@@ -1,0 +1,1 @@
+"""What the syntax tree says about a place in a file."""

@@ -1,0 +1,52 @@
+"""Comments in text that has no syntax tree: a quote, or a file with no grammar."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+# Where a marker is not a comment's: `$#`, `#[derive]`, `#{name}`, `http://`, `i--`.
+_OPENERS = {b"#": rb"(?<![^\s;,)])#(?![\[{])", b"//": rb"(?<![:\\])//", b"--": rb"(?<!\S)--", b";": rb"(?<!\S);"}
+
+
+@dataclass(frozen=True, slots=True)
+class CommentStyle:
+    line: tuple[bytes, ...] = ()
+    block: tuple[tuple[bytes, bytes], ...] = ()
+    quotes: bytes = b"\"'"
+    """The marks around a string, in which a marker opens no comment."""
+
+    @property
+    def openers(self) -> tuple[bytes, ...]:
+        return *self.line, *(opener for opener, _ in self.block)
+
+
+_STARRED, _ANGLED = (b"/*", b"*/"), (b"<!--", b"-->")
+NONE = CommentStyle()
+HASH = CommentStyle((b"#",))
+RUBY = CommentStyle((b"#",), ((b"=begin", b"=end"),))
+SLASHES = CommentStyle((b"//",), (_STARRED,), b'"`')
+SCRIPT = CommentStyle((b"//",), (_STARRED,), b"\"'`")
+HASH_OR_SLASHES = CommentStyle((b"//", b"#"), (_STARRED,))
+STARS = CommentStyle((), (_STARRED,))
+MARKUP = CommentStyle((), (_ANGLED,), b'"')
+PAGE = CommentStyle((b"//",), (_ANGLED, _STARRED), b"\"'`")
+SQL = CommentStyle((b"--",), (_STARRED,))
+DASHES = CommentStyle((b"--",), ((b"--[[", b"]]"), (b"{-", b"-}")))
+SEMICOLON = CommentStyle((b";", b"#"), (), b'"')
+
+
+def find_comments(text: bytes, style: CommentStyle, start: int = 0, end: int | None = None) -> Iterator[range]:
+    if style.openers:
+        for found in _lexer(style).finditer(text, start, len(text) if end is None else end):
+            if found["line"] or (found["block"] and found["block"].endswith(tuple(c for _, c in style.block))):
+                yield range(*found.span())
+
+
+@cache
+def _lexer(style: CommentStyle) -> re.Pattern[bytes]:
+    strings = [rb"%c(?:[^%c\\\n]|\\.)*+%c" % (mark, mark, mark) for mark in style.quotes]
+    # An unclosed block takes the rest, so that no opener is searched from twice.
+    block = b"|".join(rb"%s(?s:.*?)(?:%s|\Z)" % (re.escape(a), re.escape(z)) for a, z in style.block) or b"(?!)"
+    line = b"|".join(_OPENERS[marker] for marker in style.line) or b"(?!)"
+    return re.compile(b"|".join([rb"\\.|'\\?.'", *strings, b"(?P<block>%s)|(?P<line>(?:%s).*)" % (block, line)]))

@@ -1,0 +1,115 @@
+"""The statements and functions that lines belong to."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import TYPE_CHECKING
+
+from grounding.anchor import Lines
+from grounding.document import Document
+from grounding.syntax.grammars import kinds
+from grounding.syntax.tree import COMMENTS
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+# Parts of a compound statement that have a header of their own.
+_CLAUSES = kinds(
+    "elif_clause else_clause else_if_clause except_clause catch_clause finally_clause catch_block finally_block "
+    "switch_case switch_default switch_section switch_entry switch_rule expression_case default_case type_case "
+    "communication_case case_item elsif rescue lexical_declaration local_variable_declaration"
+)
+
+
+class Statements:
+    def __init__(self, document: Document) -> None:
+        self._document, self._syntax, self._blocks = document, document.syntax, document.language.blocks | {"ERROR"}
+        self._bodies: dict[int, list[tuple[int, int]]] = {}
+
+    def widen(self, first: int, last: int) -> Lines:
+        """The lines, with the rest of the simple statements and the headers that they touch."""
+        extent = self._document.extent(first, last)
+        if not extent:
+            return first, last
+        start, end = self._around(extent.start)
+        if end < extent.stop:
+            tail = extent.stop - 1
+            if (zone := self._syntax.zone(tail)).kind == "comment" and zone.start > extent.start:
+                tail = extent.start + len(self._document.data[extent.start : zone.start].rstrip()) - 1
+            end = max(end, self._around(tail)[1])
+        return min(first, self._document.line_at(start)), max(last, self._document.line_at(end - 1))
+
+    def functions(self, first: int, last: int) -> tuple[Lines, ...]:
+        """Those that overlap the lines, but for one-line functions inside a statement."""
+        document, functions = self._document, self._document.language.functions
+        extent = document.extent(first, last)
+        found = {node for kind, node in self._syntax.lineage(extent.start) if kind in functions and node.is_named}
+        if first != last:
+            found.update(self._functions_in(extent))
+        elif extent and not self._is_one_statement(extent):
+            found.update(n for kind, n in self._syntax.lineage(extent.stop - 1) if kind in functions and n.is_named)
+        return tuple(sorted({(document.line_at(n.start_byte), document.line_at(n.end_byte - 1)) for n in found}))
+
+    def _is_one_statement(self, extent: range) -> bool:
+        return any(
+            node.byte_range == (extent.start, extent.stop) for _, node in self._syntax.lineage(extent.start)[-4:]
+        )
+
+    def _functions_in(self, extent: range) -> list[Node]:
+        root, data = self._syntax.root, self._document.data
+        top = root and root.descendant_for_byte_range(extent.start, extent.stop)
+        found, nodes = [], [top] if top else []
+        while nodes:
+            node = nodes.pop()
+            start, end = node.byte_range
+            if start < extent.stop and extent.start < end and data.find(b"\n", start, end) >= 0:
+                nodes += node.named_children
+                if node.type in self._document.language.functions:
+                    found.append(node)
+        return found
+
+    def _around(self, at: int) -> tuple[int, int]:
+        """The stretch of the innermost statement that holds the byte, up to the bodies before and after it."""
+        lineage, data = self._syntax.lineage(at), self._document.data
+        for depth in range(len(lineage) - 1, 0, -1):
+            kind, node = lineage[depth]
+            if kind in self._blocks and node.is_named:
+                break
+            if lineage[depth - 1][0] not in self._blocks and not _is_statement(kind):
+                continue
+            start, end = node.byte_range
+            if data.find(b"\n", start, end) < 0:
+                return start, end
+            # A broken statement may have swallowed its neighbours.
+            if kind in COMMENTS or node.has_error:
+                break
+            bodies = self._bodies_of(node)
+            after = bisect_right(bodies, (at, len(data)))
+            start, end = bodies[after - 1][1] if after else start, bodies[after][0] if after < len(bodies) else end
+            return self._trim(start, end, at)
+        return at, at + 1
+
+    def _trim(self, start: int, end: int, at: int) -> tuple[int, int]:
+        """Without the whitespace and comments at both ends."""
+        data, zone = self._document.data, self._syntax.zone
+        while start < at and (data[start : start + 1].isspace() or zone(start).kind == "comment"):
+            start = start + 1 if data[start : start + 1].isspace() else zone(start).end
+        while end > at + 1 and (data[end - 1 : end].isspace() or zone(end - 1).kind == "comment"):
+            end = end - 1 if data[end - 1 : end].isspace() else zone(end - 1).start
+        return min(start, at), max(end, at + 1)
+
+    def _bodies_of(self, statement: Node) -> list[tuple[int, int]]:
+        if statement.id not in self._bodies:
+            bodies, nodes = [], list(statement.named_children)
+            while nodes:
+                node = nodes.pop()
+                if node.type in self._blocks or _is_statement(node.type):
+                    bodies.append(node.byte_range)
+                else:
+                    nodes += node.named_children
+            self._bodies[statement.id] = sorted(bodies)
+        return self._bodies[statement.id]
+
+
+def _is_statement(kind: str) -> bool:
+    return kind.endswith("_statement") or kind in _CLAUSES

@@ -1,0 +1,159 @@
+"""One file's syntax tree, asked about single places so that no file is walked whole."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from grounding import limits
+from grounding.syntax import comments
+from grounding.syntax.grammars import Language, kinds, parse
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+Lineage = list[tuple[str, "Node"]]
+"""The nodes from the root down to a place, each with its kind."""
+
+COMMENTS = kinds(
+    "comment line_comment block_comment multiline_comment html_comment js_comment documentation_comment uninterpreted"
+)
+STRINGS = kinds(
+    "string template_string regex interpreted_string_literal raw_string_literal rune_literal string_literal "
+    "char_literal character_literal verbatim_string_literal interpolated_string_expression heredoc_body heredoc nowdoc "
+    "encapsed_string multiline_string_literal line_string_literal multi_line_string_literal regex_literal subshell "
+    "interpolated_string raw_string ansi_c_string double_quote_scalar single_quote_scalar string_value "
+    "quoted_attribute_value delimited_symbol"
+)
+_INTERPOLATIONS = kinds(
+    "interpolation template_substitution string_interpolation interpolated_expression command_substitution"
+)
+# Leaves that hold many words or tokens, which the grammar does not tell apart.
+_TEXTS = kinds(
+    "string_content string_fragment multiline_string_fragment interpreted_string_literal_content regex_pattern "
+    "raw_string_literal_content raw_string_content string_literal_content verbatim_string_literal heredoc_content "
+    "heredoc_body nowdoc_string line_str_text multi_line_str_text raw_str_part raw_str_end_part string raw_string "
+    "raw_string_literal ansi_c_string double_quote_scalar single_quote_scalar string_scalar attribute_value "
+    "doc_comment jsx_text text raw_text preproc_arg ERROR"
+)
+_UNPARSED_CODE = kinds("raw_text preproc_arg")
+
+
+class Zone(NamedTuple):
+    """A stretch of a file. `inert` is text that never runs and is no comment: a docstring, or what `#if 0` encloses."""
+
+    kind: Literal["code", "string", "comment", "inert"]
+    start: int = 0
+    end: int = 0
+
+
+CODE = Zone("code")
+
+
+class Syntax:
+    def __init__(self, language: Language, data: bytes) -> None:
+        self.language, self.data = language, data
+        self._lineages: dict[int, Lineage] = {}
+        self._unparsed: dict[int, list[range]] = {}
+
+    @cached_property
+    def root(self) -> Node | None:
+        if self.language.grammar is None or len(self.data) > limits.PARSED_BYTES:
+            return None
+        return parse(self.language.grammar, self.data).root_node
+
+    def lineage(self, at: int) -> Lineage:
+        """The nodes that hold the byte; empty in plain text."""
+        if (known := self._lineages.get(at)) is not None:
+            return known
+        lineage: Lineage = []
+        node = self.root
+        if node is not None and (leaf := node.descendant_for_byte_range(at, at + 1)) is not None:
+            while node is not None and node != leaf:
+                lineage.append((node.type, node))
+                node = node.child_with_descendant(leaf)
+            lineage.append((leaf.type, leaf))
+        if len(self._lineages) > 4_096:
+            self._lineages.clear()
+        self._lineages[at] = lineage
+        return lineage
+
+    def zone(self, at: int) -> Zone:
+        """The kind of text that the byte is in."""
+        lineage = self.lineage(at)
+        if not lineage:
+            return _comment_at(self.comments, at) if self.root is None else CODE
+        zone = CODE
+        for depth, (kind, node) in enumerate(lineage):
+            if kind not in _NOTABLE or not node.is_named:
+                continue
+            if kind in COMMENTS:
+                return Zone("comment", *node.byte_range)
+            if kind in _INTERPOLATIONS:
+                zone = CODE
+            elif kind in _UNPARSED_CODE:
+                zone = _comment_at(self._comments_in(node), at)
+            elif kind == "preproc_if":
+                if at in (disabled := _disabled(node)):
+                    return Zone("inert", node.start_byte, disabled.stop)
+            elif self.language.name == "python" and self._is_docstring(node, lineage[depth - 1]):
+                return Zone("inert", *node.byte_range)
+            elif kind not in self.language.blocks and zone is CODE:
+                zone = Zone("string", *node.byte_range)
+        return zone
+
+    def splits_token(self, at: int) -> bool | None:
+        """Whether one token holds the bytes on both sides of the offset; None where the grammar cannot tell."""
+        node = self.root and self.root.descendant_for_byte_range(at - 1, at + 1)
+        if node is None or node.type in _TEXTS or node.type in COMMENTS or node.type == "block_scalar":
+            return None
+        if node.child_count:
+            return None if node.type in STRINGS else False
+        # `else if` or `not in` as one token is still two words.
+        return True if len(self.data[node.start_byte : node.end_byte].split(None, 1)) == 1 else None
+
+    @cached_property
+    def comments(self) -> list[range]:
+        """Every comment, in order."""
+        style = self.language.comments
+        if self.root is None:
+            return list(comments.find_comments(self.data, style))
+        found, at = [], 0
+        openers = re.compile(b"|".join(map(re.escape, style.openers)))
+        while opener := openers.search(self.data, at):
+            zone = self.zone(opener.start())
+            if zone.kind == "comment":
+                found.append(range(zone.start, zone.end))
+            at = max(opener.end(), zone.end if zone.kind == "comment" else 0)
+        return found
+
+    def _comments_in(self, node: Node) -> list[range]:
+        start, end = node.byte_range
+        if start not in self._unparsed:
+            self._unparsed[start] = list(comments.find_comments(self.data, comments.SCRIPT, start, end))
+        return self._unparsed[start]
+
+    def _is_docstring(self, string: Node, parent: tuple[str, Node]) -> bool:
+        """Any string that stands as a statement: it is also how Python comments out a block."""
+        kind, node = parent
+        if kind == "ERROR":
+            indented = self.data[max(0, string.start_byte - 200) : string.start_byte].rstrip(b" \t")[-1:] in b"\n"
+            return indented and self.data.startswith((b'"""', b"'''"), string.start_byte)
+        return kind in ("module", "block") or (kind == "expression_statement" and node.child_count == 1)
+
+
+_NOTABLE = COMMENTS | STRINGS | _INTERPOLATIONS | _UNPARSED_CODE | {"preproc_if"}
+
+
+def _comment_at(ranges: list[range], at: int) -> Zone:
+    index = bisect_right(ranges, at, key=lambda comment: comment.start) - 1
+    return Zone("comment", ranges[index].start, ranges[index].stop) if index >= 0 and at in ranges[index] else CODE
+
+
+def _disabled(conditional: Node) -> range:
+    condition, alternative = map(conditional.child_by_field_name, ("condition", "alternative"))
+    if condition is None or condition.text not in (b"0", b"false"):
+        return range(0)
+    return range(condition.end_byte, alternative.start_byte if alternative else conditional.end_byte - len(b"#endif"))
