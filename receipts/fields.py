@@ -15,6 +15,15 @@ def text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def whole_number(value: object) -> int | None:
+    """Also `12.0` and `"12"`, which scripts that convert a scanner's output to SARIF write."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else None
+    if isinstance(value, str):
+        return int(value) if value.isdecimal() and len(value) < 10 else None
+    return value if type(value) is int else None
+
+
 def item(values: object, index: object) -> dict[str, Any]:
     """The object at a SARIF array index, where -1 means "none" and not "the last"."""
     entries = sequence(values)

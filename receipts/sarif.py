@@ -10,7 +10,7 @@ from typing import Any
 from receipts import limits
 from receipts.causes import Cause
 from receipts.errors import LimitError, ReceiptError
-from receipts.fields import item, mapping, printable, sequence, text
+from receipts.fields import item, mapping, printable, sequence, text, whole_number
 from receipts.rules import Rule, RunRules, Tool
 from receipts.statement import Reference
 
@@ -90,7 +90,9 @@ def _read_run(run: dict[str, Any], scan: Scan) -> None:
             line = region["startLine"]
         except (LookupError, TypeError):
             line = None
-        if type(line) is not int or line < 1:
+        if type(line) is not int:
+            line = whole_number(line) or 0
+        if line < 1:
             scan.unplaced[Cause.NO_LINE] += 1
             continue
         # Scanners report file by file.
@@ -145,17 +147,18 @@ def _not_live(result: dict[str, Any]) -> Cause | None:
 
 
 def _last_line(region: dict[str, Any], line: int, rule: Rule) -> int:
-    end_line = region["endLine"]
-    if type(end_line) is not int or end_line <= line or (rule.known and rule.known.first_line_only):
+    end_line = whole_number(region["endLine"])
+    if end_line is None or end_line <= line or (rule.known and rule.known.first_line_only):
         return line
     # A region's end is exclusive: one that stops before the first column has nothing on that line.
-    return end_line - 1 if region.get("endColumn") == 1 else end_line
+    return end_line - 1 if whole_number(region.get("endColumn")) == 1 else end_line
 
 
 def _is_placeholder(region: dict[str, Any], rule: Rule) -> bool:
     """Whether a region on line 1 stands for the file, as scanners write it for viewers that demand a line."""
-    if region.get("startColumn") not in (None, 0, 1):
+    column, end_line, end_column = (whole_number(region.get(name)) for name in ("startColumn", "endLine", "endColumn"))
+    if column is not None and column > 1:
         return False
-    if region.get("endColumn") is None:
+    if end_column is None:
         return rule.known is None  # the rules in the table are all about a piece of code
-    return region["endColumn"] in (0, 1) and region.get("endLine") in (None, 0, 1)
+    return end_column <= 1 and (end_line is None or end_line <= 1)

@@ -24,6 +24,9 @@ CWE = {"name": "CWE"}
         (result(line=-1), "no_line"),
         (result(line=None), "no_line"),
         (result(line=True), "no_line"),
+        (result(line=5.5), "no_line"),
+        (result(line="five"), "no_line"),
+        (result(line="1", region={"startColumn": "1", "endColumn": "1"}), "whole_file"),
         (result(line=201), "past_the_end"),
         (result(rule=None), "no_rule"),
         (result(uri="gone.py"), "file_not_found"),
@@ -145,6 +148,13 @@ def test_each_run_has_its_own_tool_and_artifacts(shop):
     receipt = shop.receipt(runs[0], None, {"results": None}, runs[1])
     assert shop.join(receipt).code == "other_kind"
     assert shop.join(receipt, shop.place(path="web/views.py")).evidence()["tool"] == "ruff"
+
+
+@pytest.mark.parametrize("spell", [str, float])
+def test_line_numbers_from_a_converting_script_are_read(shop, spell):
+    receipt = shop.receipt(run(result(line=spell(4), region={"endLine": spell(5)})))
+    evidence = shop.join(receipt).evidence()
+    assert json.dumps([evidence["line"], evidence["end_line"]]) == "[4, 5]"
 
 
 def test_only_the_primary_location_counts(shop):
