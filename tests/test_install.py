@@ -1,0 +1,37 @@
+"""prooftier as users get it: installed apart from the checkout, and run in a folder with packages of the same names."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.worker.shop import environment
+
+ROOT = Path(__file__).parent.parent
+UV = [sys.executable, "-m", "uv", "--quiet"]
+
+
+def test_the_wheel_and_its_declared_dependencies_are_enough(tmp_path):
+    project, venv = tmp_path / "project", tmp_path / "venv"
+    for package in ("worker", "sandbox", "grounding", "receipts", "images"):
+        (project / package).mkdir(parents=True)
+        (project / package / "__init__.py").write_text("raise SystemExit('the wrong package')\n")
+
+    def run(*words):
+        done = subprocess.run(list(map(str, words)), cwd=project, env=environment(), capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    subprocess.run([*UV, "build", "--out-dir", tmp_path, ROOT], check=True)
+    subprocess.run([*UV, "venv", "--python", sys.executable, venv], check=True)
+    pinned = ["--constraint", ROOT / "requirements-dev.txt"]
+    subprocess.run([*UV, "pip", "install", "--python", venv, *pinned, *tmp_path.glob("*.whl")], check=True)
+
+    result = json.loads(run(venv / "bin/prooftier", "demo", "--format", "json"))
+    assert [finding["tier"] for finding in result["findings"]] == ["VERIFIED", "REPRODUCED", "GROUNDED", "MODEL"]
+    # It loads the service's libraries, and makes the ledger from the migrations in the wheel.
+    data = f"PROOFTIER_DATA={tmp_path}"
+    assert run("env", data, venv / "bin/prooftier", "token", "create", "--scope", "read").startswith("pt_")
+    run(venv / "bin/python", "-P", "-c", "import worker.api.app, worker.tasks.supervisor, worker.cli.checkup")
+    dockerfile = next(venv.glob("lib/*/site-packages/prooftier_images/python/Dockerfile"))
+    assert dockerfile.read_text() == (ROOT / "images/python/Dockerfile").read_text()

@@ -1,0 +1,65 @@
+import pytest
+
+from grounding.source import Commit
+from tests.repository import commit, git
+from tests.worker.shop import CODE, NAME
+from worker.model.errors import Unfinished
+from worker.sources.mirror import Mirror
+
+
+@pytest.fixture
+def mirror(tmp_path, repo):
+    return Mirror(tmp_path / "mirrors", NAME, str(repo))
+
+
+def test_a_commit_that_is_mirrored_needs_the_remote_no_more(mirror, repo, head):
+    mirror.fetch([head])
+    repo.rename(repo.with_name("gone"))
+    mirror.fetch([head])
+    assert Commit(mirror.folder, head).read("cart.py") == CODE.encode()
+
+
+def test_a_server_that_gives_only_its_tips_still_gives_an_older_commit_of_a_pull_request(
+    mirror, repo, head, monkeypatch
+):
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'protocol.version=0'")
+    older = commit(repo, {"new.py": "x = 1\n"})
+    git(repo, "update-ref", "refs/pull/7/head", commit(repo, {"new.py": "x = 2\n"}))
+    git(repo, "reset", "--hard", head)
+    mirror.fetch([older])
+    assert Commit(mirror.folder, older).read("new.py") == b"x = 1\n"
+
+
+def test_a_shallow_clone_serves_as_the_remote(tmp_path, repo):
+    head = commit(repo, {"new.py": "x = 1\n"})
+    git(tmp_path, "clone", "--depth=1", f"file://{repo}", "shallow")
+    mirror = Mirror(tmp_path / "mirrors", NAME, str(tmp_path / "shallow"))
+    mirror.fetch([head])
+    assert Commit(mirror.folder, head).read("new.py") == b"x = 1\n"
+
+
+def test_the_locks_of_a_killed_git_do_not_stop_the_next_fetch(mirror, repo, head):
+    mirror.fetch([head])
+    later = commit(repo, {"new.py": "x = 1\n"})
+    for lock in ("config.lock", f"refs/reviewed/{later}.lock"):
+        (mirror.folder / lock).touch()
+    mirror.fetch([later])
+    assert Commit(mirror.folder, later).read("new.py") == b"x = 1\n"
+
+
+def test_no_hook_runs(mirror, repo, head, tmp_path):
+    mirror.fetch([head])
+    (hook := mirror.folder / "hooks/reference-transaction").parent.mkdir()
+    hook.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    hook.chmod(0o755)
+    mirror.fetch([commit(repo, {})])
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_unknown_commit_and_a_missing_remote_are_told_apart(mirror, tmp_path, caplog):
+    with pytest.raises(Unfinished) as unknown:
+        mirror.fetch(["1" * 40])
+    with pytest.raises(Unfinished) as missing:
+        Mirror(tmp_path / "mirrors", "acme/gone", f"file://user:secret@{tmp_path}/gone").fetch(["1" * 40])
+    assert (unknown.value.code, missing.value.code) == ("unknown_commit", "remote_unavailable")
+    assert "secret" not in caplog.text + str(missing.value)

@@ -1,0 +1,191 @@
+"""`serve`, `worker` and the client commands as real processes, on a real Redis."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+
+import httpx
+import pytest
+import redis
+
+from tests.worker import shop
+from tests.worker.shop import ALL, ALL_TIERS, PROBE, PROBED, QUOTED, refusal, submission, tiers
+from worker.model.access import Grant, Scope
+from worker.service.operator import create_token
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        return held.getsockname()[1]
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        with contextlib.suppress(httpx.TransportError, redis.ConnectionError):
+            if answer := condition():
+                return answer
+        time.sleep(0.1)
+    raise TimeoutError
+
+
+class Deployment:
+    def __init__(self, folder, ledger):
+        self.folder, self.port, self.processes = folder, free_port(), []
+        token, url = create_token(ledger, Grant(frozenset(Scope))), f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False
+        )
+        self.env = shop.environment(
+            PROOFTIER_DATA=ledger.file.parent, PROOFTIER_LEASE_SECONDS=2, PROOFTIER_URL=url, PROOFTIER_TOKEN=token
+        )
+        # The folder that they start in has packages with prooftier's names, and with those of modules Celery loads.
+        for package in ("worker", "sandbox", "grounding", "receipts", "celeryconfig", "django", "billiard", "redis"):
+            (folder / package).mkdir(parents=True)
+            (folder / package / "__init__.py").write_text(f"open({str(folder / 'imported')!r}, 'w')\n")
+
+    def start(self, *words):
+        process = subprocess.Popen(list(map(str, words)), env=self.env, cwd=self.folder, start_new_session=True)
+        self.processes.append(process)
+        return process
+
+    def serve(self):
+        process = self.start(shop.PROOFTIER, "serve", "--port", self.port)
+        until(lambda: self.http.get("/healthz"))
+        return process
+
+    def worker(self, *flags):
+        return self.start(shop.PROOFTIER, "worker", "--concurrency", 1, *flags)
+
+    def run(self, *words, **options):
+        return shop.prooftier(*words, env=self.env, cwd=self.folder, **options)
+
+    def submit(self, head, findings):
+        return self.http.post("/v1/reviews", content=submission(head, findings)).json()["id"]
+
+    def result(self, review):
+        return self.http.get(f"/v1/reviews/{review}").json()
+
+    def settled(self, review):
+        until(lambda: self.result(review)["status"] != "pending")
+        return self.result(review)
+
+
+def kill(process):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@pytest.fixture
+def deployment(tmp_path, ledger):
+    deployment = Deployment(tmp_path / "cwd", ledger)
+    yield deployment
+    for process in deployment.processes:
+        kill(process)
+    deployment.http.close()
+    assert not (deployment.folder / "imported").exists()
+
+
+@pytest.fixture
+def empty_redis(deployment, worker_id):
+    """Points the deployment at the Redis of `make test`, and gives a function that removes all it has put there."""
+    assert "REDIS_URL" in os.environ, "Run the tests with `make test`, which provides Redis."
+    url = deployment.env["PROOFTIER_BROKER_URL"] = f"{os.environ['REDIS_URL']}/{14 if worker_id == 'gw1' else 15}"
+    with redis.from_url(url) as server:
+
+        def empty():
+            for name in server.keys("*prooftier*"):
+                server.delete(name)
+
+        yield empty
+        empty()
+
+
+def test_celery_workers_earn_every_tier_and_stop_cleanly(deployment, empty_redis, repo, head, key):
+    api, worker = deployment.serve(), deployment.worker()
+    (deployment.folder / "findings.json").write_text(
+        json.dumps([finding | {"severity": "critical"} for finding in ALL])
+    )
+    (deployment.folder / "receipt.json").write_bytes(shop.receipt(repo, key))
+    review = deployment.run("submit", "findings.json", "--repository", shop.NAME, "--head", head).stdout.strip()
+    assert deployment.run("upload", "receipt.json").returncode == 0
+    polled = deployment.run("status", review, "--wait", "--format", "json")
+    assert (polled.returncode, tiers(json.loads(polled.stdout))) == (1, ALL_TIERS)
+    for process in (api, worker):
+        process.terminate()
+        assert process.wait(60) == 0
+        with pytest.raises(ProcessLookupError):
+            os.killpg(process.pid, 0)
+
+
+def test_probes_wait_for_their_own_worker_and_a_killed_one_with_an_emptied_redis_loses_nothing(
+    deployment, empty_redis, ledger, head
+):
+    def claimed():
+        with ledger.read() as connection:
+            return connection.exec_driver_sql("SELECT claim FROM work WHERE kind = 'probe'").scalar()
+
+    deployment.serve(), deployment.worker("--queue", "reviews")
+    slow = deployment.submit(
+        head, [PROBED | {"probe": PROBE | {"script": f"import time; time.sleep(0.7)\n{PROBE['script']}"}}]
+    )
+    assert tiers(deployment.settled(deployment.submit(head, [QUOTED]))) == {"quoted": "GROUNDED"}
+    assert not claimed()
+    doomed = deployment.worker("--queue", "probes")
+    until(claimed)
+    kill(doomed)
+    empty_redis()
+    assert deployment.result(slow)["status"] == "pending"
+    deployment.worker("--queue", "probes")
+    assert tiers(deployment.settled(slow)) == {"probed": "REPRODUCED"}
+
+
+def test_reviews_are_taken_while_redis_is_down_and_done_once_it_is_back(deployment, head):
+    port = free_port()
+    deployment.env["PROOFTIER_BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
+    deployment.serve(), deployment.worker("--queue", "reviews")
+    for outage in range(2):
+        review = deployment.submit(head, [QUOTED | {"title": f"Outage {outage}"}])
+        assert deployment.http.get("/readyz").json()["code"] == "broker_unavailable"
+        server = deployment.start("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
+        assert tiers(deployment.settled(review)) == {"quoted": "GROUNDED"}
+        assert deployment.http.get("/readyz").status_code == 200
+        kill(server)
+
+
+def test_serve_alone_does_the_same_work_across_a_kill(deployment, repo, head, key, stranger):
+    api = deployment.serve()
+    review = deployment.submit(head, ALL)
+    deployment.http.post("/v1/receipts", content=shop.receipt(repo, key))
+    kill(api)
+    api = deployment.serve()
+    assert tiers(deployment.settled(review)) == ALL_TIERS
+
+    waited = deployment.run("submit", "-", "--wait", input=submission(head, [QUOTED]).decode())
+    assert (waited.returncode, "Approve." in waited.stdout) == (0, True)
+    assert "no review" in refusal(deployment.run("status", "0"))
+    assert "not trusted" in refusal(deployment.run("upload", "-", input=shop.receipt(repo, stranger).decode()))
+    assert "--port" in refusal(deployment.run("serve", "--port", deployment.port), 3)
+    api.terminate()
+    assert api.wait(60) == 0
+
+
+def test_a_pending_review_never_exits_as_an_approval(deployment, empty_redis, head):
+    deployment.serve()
+    polled = deployment.run("status", deployment.submit(head, []), "--wait", "--timeout", 0.1)
+    assert (polled.returncode, "Pending." in polled.stdout, "prooftier worker" in polled.stderr) == (3, True, True)
+
+
+def test_settings_that_cannot_work_are_named(deployment):
+    assert "PROOFTIER_BROKER_URL" in refusal(deployment.run("worker"))
+    deployment.env["PROOFTIER_LEASE_SECONDS"] = "soon"
+    assert "PROOFTIER_LEASE_SECONDS" in refusal(deployment.run("serve", "--port", deployment.port))
+    assert "PROOFTIER_URL" in refusal(deployment.run("status", "0"), 3)
+    assert "PROOFTIER_URL" in refusal(deployment.run("status", "0", "--url", "nonsense"))
+    del deployment.env["PROOFTIER_TOKEN"]
+    assert "PROOFTIER_TOKEN" in refusal(deployment.run("status", "0"))
