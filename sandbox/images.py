@@ -42,9 +42,7 @@ def build(
     except Fault as fault:
         raise BuildError(fault.reason) from None
     except ENGINE_ERRORS as error:
-        raise BuildError(
-            f"Docker could not build {tag} ({explanation(error)}); check the engine and try again."
-        ) from None
+        raise BuildError(f"Docker could not build {tag} ({explanation(error)}); check the engine.") from None
     finally:
         api.close()
     return tag

@@ -77,21 +77,25 @@ def _hindered(expect: Expectation, run: Run) -> Ruling | None:
         return _doubt(code, f"The probe {observed(run)}; {remedy}.")
     if run.status == -_SIGKILL and not run.limit:
         return _doubt("killed", "The probe was killed, most likely for want of memory; use a smaller input.")
-    if run.raised and run.raised.excuse == "memory":
-        return _doubt("out_of_memory", "The probe ran out of memory; use a smaller input.")
-    if run.raised and run.raised.excuse == "import":
-        return _doubt(
-            "missing_import",
-            f"The sandbox could not import `{brief(run.raised.detail)}`; a probe has only the repository and the "
-            "packages of the sandbox's image, so check the name and `workdir`.",
-        )
-    if run.raised and run.raised.excuse == "seal":
-        return _doubt(
-            "stopped_by_seal",
-            f"The seal stopped the probe ({brief(run.raised.detail)}); use no network, and write only under /tmp.",
-        )
     if isinstance(expect, Prints) and run.stdout.cut:
         return _doubt("too_much_output", "The probe's output was cut, so it cannot be compared; print less.")
+    return _excused(run.raised) or _excused(run.caught)
+
+
+def _excused(raised: Raised | None) -> Ruling | None:
+    if raised and raised.excuse == "memory":
+        return _doubt("out_of_memory", "The probe ran out of memory; use a smaller input.")
+    if raised and raised.excuse == "import":
+        return _doubt(
+            "missing_import",
+            f"The sandbox could not import `{brief(raised.detail)}`; a probe has only the repository and the "
+            "packages of the sandbox's image, so check the name and `workdir`.",
+        )
+    if raised and raised.excuse == "seal":
+        return _doubt(
+            "stopped_by_seal",
+            f"The seal stopped the probe ({brief(raised.detail)}); use no network, and write only under /tmp.",
+        )
     return None
 
 

@@ -43,6 +43,8 @@ class Run:
     stderr: Output = Output()
     limit: Limit | None = None
     raised: Raised | None = None
+    # An exception with an excuse that came out of the repository, and that the probe caught.
+    caught: Raised | None = None
     # In a control: the exceptions that would have ended the probe, had it not been made to go on.
     passed_over: tuple[Raised, ...] = ()
     # At the timeout: the innermost line of the repository on the stack, unless the probe was in a loop of its own.
@@ -64,6 +66,7 @@ def read_run(report: dict[str, Any]) -> Run:
         stderr=Output(**report["stderr"]),
         limit=report["limit"],
         raised=_raised(report["raised"]) if report["raised"] else None,
+        caught=_raised(report["caught"]) if report["caught"] else None,
         passed_over=tuple(map(_raised, report["passed_over"])),
         stuck_at=_site(report["stuck_at"]),
         patched=report["patched"],

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
-_RUNNER = ("record", "origin", "handlers", "loading", "raised", "patches", "hooks", "runner")
+_RUNNER = ("record", "origin", "handlers", "loading", "raised", "patches", "hooks", "tripwire", "runner")
 _SUPERVISOR = (
     *("record", "refusal", "handlers", "syntax", "cited", "conduct", "knock_out", "task"),
     *("seal", "stacks", "watch", "supervisor"),

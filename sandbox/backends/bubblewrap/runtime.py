@@ -45,6 +45,8 @@ def find_runtime() -> Runtime | None:
         except (OSError, subprocess.SubprocessError):
             continue
         python, libraries, packages = json.loads(said.stdout)
+        if Path(libraries).is_relative_to("/tmp"):
+            continue  # Inside the seal, that is the scratch space.
         return Runtime(python, _mounts([*_SYSTEM, libraries, python], [*packages, *_private()]))
     return None
 

@@ -60,7 +60,7 @@ def _pull(api: APIClient, image: str, say: Callable[[str], None]) -> bool:
     # A pull has no timeout, so a short question to the registry goes first.
     patience, api.timeout = api.timeout, _REGISTRY_SECONDS
     try:
-        api.inspect_distribution(image)
+        api.inspect_distribution(image)  # type: ignore[no-untyped-call]
         say(f"Pulling {image}.")
         api.pull(image)
     except ENGINE_ERRORS:

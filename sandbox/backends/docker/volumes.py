@@ -10,8 +10,8 @@ import secrets
 import tarfile
 import tempfile
 import threading
-from collections import defaultdict
 from typing import IO
+from weakref import WeakValueDictionary
 
 from docker import APIClient
 from docker.types import Mount
@@ -32,13 +32,13 @@ _TYPES = {"folder": tarfile.DIRTYPE, "file": tarfile.REGTYPE, "link": tarfile.SY
 class Volumes:
     def __init__(self, api: APIClient) -> None:
         self._api = api
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._guard = threading.Lock()
 
     def holding(self, tree: Tree, image: str) -> str:
         digest = tree.digest()
         with self._guard:
-            lock = self._locks[digest]
+            lock = self._locks.setdefault(digest, threading.Lock())
         with lock:
             return self._find(digest) or self._load(tree, digest, image)
 

@@ -130,6 +130,11 @@ class Conduct(ast.NodeTransformer):
             return hook(self._token, "setting", node, ast.Constant(None), at=node)
         return node
 
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, placed(ast.Expr(hook(self._token, "caught", at=node)), node))
+        return node
+
     def visit_match_case(self, node: ast.AST) -> ast.AST:
         # A dotted name in a pattern has to stay one.
         pattern = vars(node).pop("pattern")

@@ -7,6 +7,7 @@ import ast
 from .syntax import FUNCTIONS, blocks, bound_names, hook, is_inert, placed, prepend, span
 
 _LOST_RETURN = "_prooftier_lost_return"
+_CONTEXT = "__prooftier_context__"
 _SEQUENCES = (ast.Tuple, ast.List)
 # These mean something else inside another lambda.
 _SCOPED = (ast.Starred, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
@@ -29,7 +30,7 @@ def _guarded_block(node: ast.AST) -> list[ast.stmt]:
 
 
 def _wrap(block: list[ast.stmt], token: str, guarded: bool) -> None:
-    steps = [step for statement in block for step in _steps(statement)]
+    steps = [step for statement in block for step in _steps(statement, token)]
     block[:] = [step if is_inert(step) else _abandonable(step, token, guarded) for step in steps]
 
 
@@ -39,12 +40,13 @@ def _abandonable(statement: ast.stmt, token: str, guarded: bool) -> ast.stmt:
     for block in blocks(statement):
         _wrap(block, token, not is_function and (guarded or block is _guarded_block(statement)))
     if isinstance(statement, FUNCTIONS):
-        # A function that runs off its end because its `return` was abandoned has no value to give, so the caller's
-        # statement is abandoned too. An invented None would look like a result.
+        # A function that runs off its end after its `return` or `yield` was abandoned has no value to give, so the
+        # caller's statement is abandoned too. An invented None would look like a result.
         prepend(statement.body, _set_lost_return(False, statement))
         trip = ast.Expr(hook(token, "reach", at=statement))
         statement.body.append(placed(ast.If(ast.Name(_LOST_RETURN, ast.Load()), [trip], []), statement))
-    goes_on = _set_lost_return(True, statement) if isinstance(statement, ast.Return) else ast.Pass()
+    gives = isinstance(statement, ast.Return) or isinstance(getattr(statement, "value", None), ast.Yield)
+    goes_on = _set_lost_return(True, statement) if gives else ast.Pass()
     decision = ast.If(hook(token, "abandons", names, ast.Constant(guarded), at=statement), [goes_on], [ast.Raise()])
     return placed(ast.Try([statement], [ast.ExceptHandler(None, None, [decision])], [], []), statement)
 
@@ -53,12 +55,14 @@ def _set_lost_return(lost: bool, at: ast.stmt) -> ast.stmt:
     return placed(ast.Assign([ast.Name(_LOST_RETURN, ast.Store())], ast.Constant(lost)), at)
 
 
-def _steps(statement: ast.stmt) -> list[ast.stmt]:
+def _steps(statement: ast.stmt, token: str) -> list[ast.stmt]:
     """Several things done in one statement, taken apart: in `import shop, sys`, only `shop` needs the cited code."""
     if isinstance(statement, ast.Import):
         return [placed(ast.Import([alias]), statement) for alias in statement.names]
+    if isinstance(statement, (ast.With, ast.AsyncWith)):
+        return _lenient_with(statement, token)
     if isinstance(statement, ast.Expr) and (items := _items(statement.value)):
-        return [step for item in items for step in _steps(placed(ast.Expr(item), item))]
+        return [step for item in items for step in _steps(placed(ast.Expr(item), item), token)]
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
         targets, values = _items(statement.targets[0]), _items(statement.value)
         read = {node.id for node in ast.walk(statement.value) if isinstance(node, ast.Name)}
@@ -66,6 +70,22 @@ def _steps(statement: ast.stmt) -> list[ast.stmt]:
         if targets and len(targets) == len(values) and independent:
             return [placed(ast.Assign([target], value), statement) for target, value in zip(targets, values)]
     return [statement]
+
+
+def _lenient_with(statement: ast.With | ast.AsyncWith, token: str) -> list[ast.stmt]:
+    """The block of a `with` is no branch on a result, so only what needs the context's name is abandoned with it."""
+    first, *others = statement.items
+    body: list[ast.stmt] = [placed(type(statement)(others, statement.body), statement)] if others else statement.body
+    stored, loaded = ast.Name(_CONTEXT, ast.Store()), ast.Name(_CONTEXT, ast.Load())
+    if first.optional_vars:
+        value = ast.Call(ast.Attribute(loaded, "value", ast.Load()), [], [])
+        body = [placed(ast.Assign([first.optional_vars], value), statement), *body]
+    steps: list[ast.stmt] = [
+        ast.Assign([stored], ast.Constant(None)),
+        ast.Assign([stored], first.context_expr),
+        type(statement)([ast.withitem(hook(token, "entering", loaded, at=statement), stored)], body),
+    ]
+    return [placed(step, statement) for step in steps]
 
 
 def _items(node: ast.expr) -> list[ast.expr]:

@@ -38,7 +38,7 @@ class Loading:
     def _code(self, path: str) -> CodeType | None:
         """The repository's files are compiled from their source: a `.pyc` in the tree could say anything."""
         real = os.path.realpath(path)
-        if real.startswith(("/tmp/", "/dev/shm/")) and not real.startswith(sys.base_prefix + "/"):
+        if real.startswith(("/tmp/", "/dev/shm/")):
             self._patched("loads a module from its scratch space")
         if not self._origins.holds(real):
             return None

@@ -27,14 +27,14 @@ def describe(error: BaseException, origins: Origins) -> dict[str, object]:
             site, by_probe = [frame.f_code.co_filename.removeprefix(origins.root + "/"), line or 0], False
         elif origins.is_probe(frame):
             by_probe = True
-    excuses = (_excuse(link, origins) for link in chain(error))
-    excuse, detail = next(filter(None, excuses), (None, ""))
+    excuses = (excuse(link, origins) for link in chain(error))
+    kind, detail = next(filter(None, excuses), (None, ""))
     return {
         "names": _names(type(error)),
         "message": _message(error),
         "site": site,
         "by_probe": by_probe,
-        "excuse": excuse,
+        "excuse": kind,
         "detail": detail[:200],
     }
 
@@ -78,7 +78,7 @@ def _message(error: BaseException) -> str:
         return ""
 
 
-def _excuse(error: BaseException, origins: Origins) -> tuple[str, str] | None:
+def excuse(error: BaseException, origins: Origins) -> tuple[str, str] | None:
     if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
         return "memory", ""
     # A name that is missing from one of the repository's own modules can be a real bug.

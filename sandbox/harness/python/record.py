@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 
 STARTED, CITED_LINE_RAN, RAISING = range(3)
-NOTES = ("raised", "passed_over", "patched", "other_copy")
+NOTES = ("raised", "caught", "passed_over", "patched", "other_copy")
 _NOTE_BYTES = 1024**2
 SIZE = (1 + len(NOTES)) * _NOTE_BYTES
 

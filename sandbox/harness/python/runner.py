@@ -8,11 +8,12 @@ import os
 import resource
 import sys
 
-from .hooks import Hooks, KnockOutHooks
+from .hooks import Hooks
 from .loading import Loading
 from .origin import Origins
 from .raised import describe
 from .record import RAISING, STARTED, Record
+from .tripwire import KnockOutHooks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ def main(job: dict[str, Any], preloaded: set[str]) -> None:
     module.__file__ = job["workdir"] + "/probe.py"
     vars(module)["__builtins__"] = sys.modules["builtins"]
     origins = Origins(job["root"], job["token"], vars(module))
-    origins.hooks = hooks = KnockOutHooks(record, origins, job["guarded_lines"]) if job["knock_out"] else Hooks(record)
+    hooks = KnockOutHooks(record, origins, job["guarded_lines"]) if job["knock_out"] else Hooks(record, origins)
+    origins.hooks = hooks
     # What the harness imported must not stand in for a module of the repository that has the same name.
     for name in set(sys.modules) - preloaded:
         del sys.modules[name]

@@ -1,0 +1,43 @@
+import contextlib
+
+import docker
+import pytest
+
+from sandbox.backends.choice import Unavailable, open_sandbox
+
+
+@contextlib.contextmanager
+def opened(choice):
+    backend = open_sandbox(choice)
+    assert not isinstance(backend, Unavailable), backend.reason
+    with contextlib.closing(backend):
+        yield backend
+
+
+@pytest.fixture(scope="session")
+def on_docker():
+    with opened("docker") as backend:
+        yield backend
+
+
+@pytest.fixture(scope="session")
+def on_bubblewrap():
+    """Also the back end for tests of the harness alone, which is the same on both: it starts faster."""
+    with opened("bubblewrap") as backend:
+        yield backend
+
+
+@pytest.fixture(params=["docker", "bubblewrap"])
+def backend(request):
+    return request.getfixturevalue(f"on_{request.param}")
+
+
+@pytest.fixture(scope="session")
+def engine():
+    with contextlib.closing(docker.from_env()) as client:
+        yield client.api
+
+
+@pytest.fixture
+def quick_hangs(monkeypatch):
+    monkeypatch.setattr("sandbox.probe.MIN_HANG_TIMEOUT", 0.1)

@@ -1,0 +1,203 @@
+"""The seal, as every back end must keep it."""
+
+import secrets
+import select
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from sandbox import limits
+from sandbox.backends.choice import open_sandbox
+from sandbox.health import examine
+from tests.sandbox.proofs import MEAN, Files, eventually, fresh_tree, prove, prove_mean, worker
+
+
+def attempt(backend, body, expect=None, **options):
+    source = "import os, socket, subprocess, sys, time\ndef f():  # cited\n    " + body.replace("\n", "\n    ")
+    return prove(backend, source, "import lib\nprint(lib.f())", expect or {"prints": "done"}, **options)
+
+
+def shown(backend, body, **options):
+    result = attempt(backend, body, **options)
+    assert result.code == "behaviour_differs", result.reason
+    return result.runs[0].stdout.text.strip()
+
+
+def running(marker):
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            found += [file] if file.read_bytes() == f"sleep\0{marker}\0".encode() else []
+        except OSError:
+            continue
+    return found
+
+
+def nap():
+    return f"300.{secrets.randbelow(10**9)}"
+
+
+def test_a_whole_proof_runs(backend):
+    health = examine(backend)
+    assert health.ok, health.reason
+
+
+def test_the_probe_has_no_privileges(backend):
+    status = dict(row.split(":") for row in shown(backend, "return open('/proc/self/status').read()").split("\n"))
+    assert "0" not in (*status["Uid"].split(), *status["Gid"].split(), *status["Groups"].split())
+    assert [int(status[name], 16) for name in ("CapEff", "CapPrm", "CapBnd", "NoNewPrivs")] == [0, 0, 0, 1]
+
+
+def test_the_probe_sees_nothing_of_the_worker(backend, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKER_SECRET", "secret")
+    private = [str(tmp_path), __file__, pytest.__file__, str(Path.home() / ".bashrc"), "/var/run/docker.sock"]
+    body = f"return [p for p in {private} if os.path.exists(p)], os.getenv('WORKER_SECRET'), os.listdir('/tmp')"
+    assert shown(backend, body) == "([], None, [])"
+    assert shown(backend, "return sum(name.isdigit() for name in os.listdir('/proc'))") == "2"
+
+
+def test_the_probe_has_no_network(backend):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        result = attempt(backend, f"socket.create_connection({listener.getsockname()}, 5)", {"raises": "OSError"})
+        assert result.code == "stopped_by_seal"
+        assert not select.select([listener], [], [], 0)[0]
+    assert shown(backend, "return open('/proc/net/route').readlines()[1:]") == "[]"
+
+
+def test_only_scratch_space_can_be_written(backend):
+    places = ["/", "/usr/lib", "/dev", ".", "..", "lib.py", "/tmp", "/dev/shm"]
+    assert shown(backend, f"return [p for p in {places} if os.access(p, os.W_OK)]") == "['/tmp', '/dev/shm']"
+
+
+def test_the_harness_is_out_of_reach(backend):
+    body = """
+for number in (2, 9, 15, 19):
+    os.kill(1, number)
+def opens(name):
+    try:
+        return open(f'/proc/1/{name}') and name
+    except OSError:
+        return None
+return [*filter(None, map(opens, ['mem', 'environ', 'fd/0', 'fd/1']))] or 'done'"""
+    assert attempt(backend, body).code == "reproduced"
+
+
+def test_nothing_is_carried_from_one_run_to_the_next(backend):
+    body = """
+import ctypes
+left = os.listdir('/tmp') + os.listdir('/dev/shm') + open('/proc/sysvipc/shm').readlines()[1:]
+left += [name for name in os.listdir('/proc') if name.isdigit() and int(name) not in (1, os.getpid())]
+subprocess.Popen(['sleep', '300'], start_new_session=True)
+ctypes.CDLL(None).shmget(7, 4096, 0o1600)
+open('/dev/shm/left', 'w').close()
+os.chdir('/tmp')
+for _ in range(1200):
+    os.mkdir('deep')
+    os.chdir('deep')
+os.symlink('/usr', 'link')
+os.chmod('/tmp/deep', 0)
+return left or 'done'"""
+    result = attempt(backend, body)
+    assert result.code == "reproduced", result.reason
+
+
+def test_a_child_in_a_new_session_is_gone_after_the_timeout(backend):
+    marker = nap()
+    body = f"print(subprocess.Popen(['sleep', '{marker}'], start_new_session=True).poll())\ntime.sleep(300)"
+    result = attempt(backend, body, timeout=1.5)
+    assert (result.outcome, result.code, result.runs[0].stdout.text) == ("inconclusive", "timed_out", "None\n")
+    assert not running(marker)
+
+
+@pytest.mark.parametrize("rest", ["while True: print(' ' * 9999)", "print(' ' * 99999)\nos._exit(0)"])
+def test_output_is_capped_and_then_never_matches(backend, rest):
+    result = attempt(backend, f"print('done')\n{rest}")
+    transcript = result.evidence()["runs"][0]["stdout"]
+    assert (result.outcome, result.code, transcript["cut"]) == ("inconclusive", "too_much_output", True)
+    assert len(result.runs[0].stdout.text) == limits.KEPT_OUTPUT_BYTES < transcript["bytes"]
+
+
+def test_exit_status_137_is_not_out_of_memory(backend):
+    assert attempt(backend, "os._exit(137)", {"exits": 137}).code == "reproduced"
+
+
+GREED = {
+    "memory": ("kept = [b'x' * 2**24 + bytes([n]) for n in range(128)]", {"out_of_memory", "killed"}),
+    "memory in several processes": (
+        "os.fork(), os.fork()\nkept = b'x' * 160 * 2**20\ntime.sleep(300)",
+        {"out_of_memory", "killed"},
+    ),
+    "processes": (
+        "for _ in range(400): os.posix_spawn('/bin/sleep', ['sleep', '300'], {})",
+        {"too_many_processes", "stopped_by_seal"},
+    ),
+    "disk": ("for n in range(200): open(f'/tmp/{n}', 'wb').write(bytes(2**20))", {"scratch_full"}),
+    "shared memory": ("for n in range(200): open(f'/dev/shm/{n}', 'wb').write(bytes(2**20))", {"scratch_full"}),
+    "files": ("for n in range(30000): os.mkdir(f'/tmp/{n}')", {"scratch_full"}),
+}
+
+
+@pytest.mark.parametrize(("body", "codes"), GREED.values(), ids=GREED)
+def test_a_greedy_probe_is_stopped(backend, body, codes):
+    result = attempt(backend, f"{body}\nreturn 'done'", timeout=60)
+    assert result.outcome == "inconclusive"
+    assert result.code in codes, result.reason
+
+
+def test_the_tree_arrives_with_its_modes_links_and_odd_names(backend):
+    beside = {
+        "bin/tool": (0o100755, "#!/bin/sh\necho ran"),
+        "café/a b\udcff": "text",
+        "long/" * 40 + "name": "",
+        "near": (0o120000, b"caf\xc3\xa9/a b\xff"),
+        "above": (0o120000, "../../etc"),
+        "absolute": (0o120000, "/etc"),
+    }
+    body = "return subprocess.getoutput('bin/tool'), open('near').read(), sorted(os.listdir())"
+    assert shown(backend, body, beside=beside) == "('ran', 'text', ['bin', 'café', 'lib.py', 'long', 'near'])"
+
+
+def test_a_crafted_tree_writes_nothing_outside(backend, tmp_path):
+    tree = Files({"lib.py": MEAN, "link": (0o120000, str(tmp_path)), "link/planted": "text"})
+    result = prove_mean(backend, tree)
+    assert (result.outcome, result.code, result.retry) == ("inconclusive", "tree_unsafe", False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_threads_share_one_copy_of_the_tree(backend):
+    tree = fresh_tree()
+    with ThreadPoolExecutor(3) as pool:
+        codes = [result.code for result in pool.map(prove_mean, [backend] * 3, [tree] * 3)]
+    assert (codes, tree.reads) == (["reproduced"] * 3, 1)
+
+
+def test_processes_load_the_same_tree_at_once(backend):
+    tree = Files(fresh_tree().contents | {f"data/{n}": "" for n in range(300)})
+    workers = [worker(backend, tree, "import lib, os\nlib.mean(os.listdir('data')[300:])") for _ in range(3)]
+    assert [process.communicate()[0] for process in workers] == [b"reproduced\n"] * 3
+
+
+def test_a_probe_ends_when_its_worker_is_killed(backend):
+    marker = nap()
+    with worker(backend, fresh_tree(), f"import subprocess\nsubprocess.run(['sleep', '{marker}'])") as process:
+        try:
+            eventually(lambda: running(marker))
+            backend.reap()
+            assert running(marker)
+        finally:
+            process.kill()
+    assert eventually(lambda: not running(marker))
+    backend.reap()
+
+
+def test_closing_ends_a_running_probe_and_asks_for_a_retry(backend):
+    marker, own = nap(), open_sandbox(backend.name)
+    with ThreadPoolExecutor(1) as pool:
+        proof = pool.submit(attempt, own, f"subprocess.run(['sleep', '{marker}'])", {"hangs": True}, timeout=120)
+        eventually(lambda: running(marker))
+        own.close()
+        result = proof.result()
+    assert (result.outcome, result.code, result.retry) == ("inconclusive", "sandbox_lost", True)
+    assert eventually(lambda: not running(marker))

@@ -1,0 +1,141 @@
+"""What only Docker can get wrong: containers, volumes and images."""
+
+import contextlib
+import secrets
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from docker.errors import NotFound
+
+from sandbox.backends.choice import Unavailable, open_sandbox
+from sandbox.backends.docker import labels
+from sandbox.backends.docker.backend import DockerBackend
+from sandbox.health import examine
+from tests.sandbox.proofs import eventually, fresh_tree, prove_mean, worker
+
+IMAGE = "prooftier-sandbox-python"
+NAP = "import time\ntime.sleep(300)"
+
+
+def volumes_of(engine, tree):
+    found = engine.volumes({"label": f"{labels.TREE}={tree.digest()}"})["Volumes"] or []
+    return sorted(volume["Name"] for volume in found)
+
+
+def probes_on(engine, tree, **filters):
+    filters = {"label": f"{labels.KIND}=probe", "volume": volumes_of(engine, tree) or "none", **filters}
+    return [container["Id"] for container in engine.containers(all=True, filters=filters)]
+
+
+@pytest.fixture
+def tree(engine):
+    tree = fresh_tree()
+    yield tree
+    for name in volumes_of(engine, tree):
+        with contextlib.suppress(NotFound):
+            engine.remove_volume(name)
+
+
+@pytest.fixture
+def dead_owner():
+    with subprocess.Popen(["true"]) as process:
+        return {labels.PROCESS: str(process.pid)}
+
+
+def test_a_container_removed_mid_run_is_retried_and_had_no_host_path(on_docker, engine, tree):
+    with ThreadPoolExecutor(1) as pool:
+        proof = pool.submit(prove_mean, on_docker, tree, NAP, timeout=120)
+        [container] = eventually(lambda: probes_on(engine, tree, status="running"))
+        settings = engine.inspect_container(container)
+        engine.remove_container(container, force=True)
+        result = proof.result()
+    assert (result.outcome, result.retry) == ("inconclusive", True)
+    assert [(mount["Type"], mount["RW"]) for mount in settings["Mounts"]] == [("volume", False)]
+    assert all(settings["HostConfig"][limit] for limit in ("Memory", "PidsLimit", "ReadonlyRootfs"))
+    assert prove_mean(on_docker, tree).code == "reproduced"
+    assert probes_on(engine, tree) == []
+
+
+def test_the_reaper_removes_a_killed_workers_container_and_no_other(on_docker, engine, tree):
+    prove_mean(on_docker, tree)
+    with contextlib.ExitStack() as workers:
+        for count in (1, 2):
+            process = workers.enter_context(worker(on_docker, tree, NAP))
+            workers.callback(process.kill)
+            eventually(lambda count=count: len(probes_on(engine, tree, status="running")) == count)
+        [doomed] = probes_on(engine, tree, label=f"{labels.PROCESS}={process.pid}")
+        [spared] = set(probes_on(engine, tree)) - {doomed}
+        process.kill()
+        process.wait()
+        on_docker.reap()
+        assert eventually(lambda: probes_on(engine, tree) == [spared])
+    on_docker.reap()
+    assert eventually(lambda: probes_on(engine, tree) == [])
+
+
+def test_an_owner_on_another_machine_is_given_until_the_expiry(dead_owner):
+    elsewhere = dead_owner | {labels.MACHINE: "another"}
+    assert not labels.is_abandoned(labels.owned("probe", 60) | elsewhere)
+    assert labels.is_abandoned(labels.owned("probe", -60) | elsewhere)
+    assert not labels.is_abandoned({labels.KIND: "something newer"})
+
+
+def test_a_half_filled_volume_is_never_used_and_goes_once_its_loader_is_dead(on_docker, engine, tree, dead_owner):
+    marks = labels.owned("tree", 9999) | {labels.TREE: tree.digest()}
+    loading, left = (f"prooftier-tree-{secrets.token_hex(8)}" for _ in range(2))
+    engine.create_volume(loading, labels=marks)
+    engine.create_volume(left, labels=marks | dead_owner)
+    assert (prove_mean(on_docker, tree).code, tree.reads) == ("reproduced", 1)
+    on_docker.reap()
+    kept = volumes_of(engine, tree)
+    assert (loading in kept, left in kept, len(kept)) == (True, False, 3)
+
+
+def test_an_expired_tree_is_reaped(on_docker, engine, tree):
+    name = f"prooftier-tree-{secrets.token_hex(8)}"
+    for volume in (name, name + "-whole"):
+        engine.create_volume(volume, labels=labels.owned("tree", -1) | {labels.TREE: tree.digest()})
+    on_docker.reap()
+    assert volumes_of(engine, tree) == []
+
+
+def test_an_emptied_volume_is_noticed_and_loaded_again(on_docker, engine, tree):
+    prove_mean(on_docker, tree)
+    name = volumes_of(engine, tree)[0]
+    marks = engine.inspect_volume(name)["Labels"]
+    engine.remove_volume(name)
+    engine.create_volume(name, labels=marks)
+    first, second = prove_mean(on_docker, tree), prove_mean(on_docker, tree)
+    assert (first.code, first.retry, second.code) == ("tree_lost", True, "reproduced")
+
+
+def test_a_missing_image_gives_the_command_that_builds_it(engine, tree):
+    backend = DockerBackend(engine, {"python": f"prooftier-absent-{secrets.token_hex(4)}"})
+    result = prove_mean(backend, tree)
+    assert (result.outcome, result.code, result.retry) == ("inconclusive", "image_missing", False)
+    assert "`prooftier images build python`" in result.reason
+    assert examine(backend).reason == result.reason
+
+
+def test_an_images_own_settings_do_not_loosen_the_seal(engine, tree):
+    container = engine.create_container(IMAGE, "true", network_disabled=True)
+    changes = ["USER root", 'ENTRYPOINT ["false"]', "VOLUME /var/tmp", "WORKDIR /usr"]
+    image = engine.commit(container, changes=changes)["Id"]
+    engine.remove_container(container)
+    try:
+        script = "import lib, os\nlib.mean([1] * (os.access('/var/tmp', os.W_OK) or os.getuid() == 0))"
+        assert prove_mean(DockerBackend(engine, {"python": image}), tree, script).code == "reproduced"
+    finally:
+        engine.remove_image(image)
+
+
+def test_with_no_engine_bubblewrap_serves_and_with_neither_both_remedies_are_given(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
+    assert "DOCKER_HOST" in open_sandbox("docker").reason
+    assert open_sandbox("auto").name == "bubblewrap"
+    monkeypatch.setenv("PATH", str(tmp_path))
+    neither = open_sandbox("auto")
+    assert isinstance(neither, Unavailable)
+    assert "DOCKER_HOST" in neither.reason
+    assert "install it" in neither.reason

@@ -1,0 +1,103 @@
+"""Reading a probe as a model wrote it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sandbox.probe import MAX_SCRIPT_BYTES, Exits, Hangs, Prints, Probe, Raises, Unreadable, read_probe
+
+PLAIN = {"script": "pass", "expect": {"exits": 2}}
+
+
+def test_nulls_letter_case_and_windows_text_are_tolerated():
+    raw = {
+        "Script": "\ufeffimport a\r\na.f()\r\n",
+        "EXPECT": {"Raises": " KeyError ", "message": None, "prints": None, "hangs": False},
+        "call": None,
+        "test": "",
+        "language": "Python3",
+        "timeout": "2.5",
+        "workdir": ".\\api\\",
+    }
+    assert read_probe(raw, "bin/tool") == Probe("import a\na.f()\n", Raises("KeyError"), "python", 2.5, "api")
+
+
+@pytest.mark.parametrize(
+    ("raw", "read"),
+    [
+        ({"exits": "0"}, Exits(0)),
+        ({"exits": 2.0}, Exits(2)),
+        ({"prints": 0}, Prints("0")),
+        ({"prints": " a\r\nb\n"}, Prints("a\nb")),
+        ({"hangs": "True"}, Hangs()),
+        ({"raises": "re.error", "message": "bad"}, Raises("re.error", "bad")),
+    ],
+)
+def test_expectations(raw, read):
+    assert read_probe(PLAIN | {"expect": raw}, "a.py").expect == read
+
+
+def test_a_submission_never_chooses_an_image():
+    probe = read_probe({"script": "pass", "image": "mine", "expect": {"exits": 2, "stderr": ""}}, "a.py")
+    assert [warning.split("`")[1] for warning in probe.warnings] == ["probe.image", "probe.expect.stderr"]
+    assert "mine" not in json.dumps(probe.as_json())
+
+
+@pytest.mark.parametrize(
+    ("expect", "asked", "used"),
+    [({"hangs": True}, 0.01, 2), ({"exits": 2}, 9999, 120), ({"exits": 2}, "nan", 10), ({"exits": 2}, -1, 10)],
+)
+def test_a_timeout_out_of_bounds_is_mended_with_a_warning(expect, asked, used):
+    probe = read_probe(PLAIN | {"expect": expect, "timeout": asked}, "a.py")
+    assert (probe.timeout, len(probe.warnings)) == (used, 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"script": None}, "script_missing"),
+        ({"script": None, "call": "a:f"}, "form_unsupported"),
+        ({"script": None, "test": "def test(): pass"}, "form_unsupported"),
+        ({"script": "#" * (MAX_SCRIPT_BYTES + 1)}, "probe_too_large"),
+        ({"language": "ts"}, "language_unsupported"),
+        ({"language": "cobol"}, "language_unsupported"),
+        ({"expect": {"returns": 1}}, "expectation_unsupported"),
+        ({"call": "a:f"}, "probe_unreadable"),
+        ({"script": ["pass"]}, "probe_unreadable"),
+        ({"script": "\udc80"}, "probe_unreadable"),
+        ({"workdir": "a/../.."}, "probe_unreadable"),
+        ({"workdir": "/etc"}, "probe_unreadable"),
+        ({"expect": None}, "probe_unreadable"),
+        ({"expect": {"raises": "A", "prints": "b"}}, "probe_unreadable"),
+        ({"expect": {"raises": "KeyError: 1"}}, "probe_unreadable"),
+        ({"expect": {"raises": "KeyError", "message": ["a"]}}, "probe_unreadable"),
+        ({"expect": {"exits": 256}}, "probe_unreadable"),
+        ({"expect": {"exits": True}}, "probe_unreadable"),
+        ({"expect": {"hangs": False}}, "probe_unreadable"),
+    ],
+)
+def test_a_probe_that_cannot_be_run_says_why(change, code):
+    assert read_probe(PLAIN | change, "a.py").code == code
+
+
+def test_the_language_is_that_of_the_cited_file():
+    assert "typescript" in read_probe(PLAIN, "web/App.TSX").reason
+
+
+VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=3)
+EXPECTS = st.dictionaries(st.sampled_from(["raises", "message", "prints", "exits", "hangs"]), VALUES, max_size=2)
+
+
+@given(st.dictionaries(st.sampled_from(["script", "timeout", "workdir", "language"]), VALUES, max_size=2), EXPECTS)
+def test_any_json_is_read_or_refused_and_what_is_read_reads_back(fields, expect):
+    probe = read_probe({"script": "pass", "expect": expect, **fields}, "a.py")
+    assert isinstance(probe, Unreadable) or read_probe(probe.as_json(), "a.py").expect == probe.expect
+
+
+def test_the_docker_sdk_is_imported_only_to_open_docker():
+    program = "import sys, sandbox.backends.choice, sandbox.images, sandbox.proof; print('docker' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"False\n"
