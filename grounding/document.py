@@ -67,7 +67,9 @@ class Document:
         return bisect_right(self._starts, offset)
 
     def start_of(self, line: int) -> int:
-        return min(self._starts[max(0, min(line, len(self._starts)) - 1)], len(self.data))
+        if line > self.line_count:
+            return len(self.data)
+        return self._starts[line - 1] if line > 0 else 0
 
     def extent(self, first: int, last: int) -> range:
         """The lines' bytes, without the whitespace around them."""
@@ -78,6 +80,10 @@ class Document:
         while self.data[end - 1 : end].isspace():
             end -= 1
         return range(found.start(), end)
+
+    def after(self, offset: int) -> bytes:
+        """Enough of what follows to tell the next token."""
+        return self.data[offset : offset + 40]
 
     def show(self, first: int, last: int, around: int = 0) -> str:
         """The lines as a result repeats them. Of a very long first line, the part around an offset."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grounding import limits, reasons
+from grounding.ahead import opened_ahead
 from grounding.anchor import Anchor, Lines
 from grounding.citation import Citation, Side
 from grounding.cited import CitedFile, Unreadable
@@ -23,7 +24,7 @@ _MOST_NAMESAKES = 20
 
 
 class Grounder:
-    """For one thread at a time. It holds one cited file in memory."""
+    """For one thread at a time. It holds only a few cited files in memory."""
 
     def __init__(self, head: Source, diff: Diff | None = None) -> None:
         self._head, self._diff = head, diff
@@ -35,9 +36,12 @@ class Grounder:
         by_file = defaultdict(list)
         for index, citation in enumerate(citations):
             by_file[self._resolve(citation.path).path].append(index)
+        files = opened_ahead(by_file, self._try_to_open)
         for indexes in by_file.values():
+            self._file = next(files)
             for index in indexes:
                 yield index, self.ground(citations[index])
+            self._file = None
 
     def ground(self, citation: Citation) -> Grounding:
         citation, place = _tidied(citation), self._resolve(citation.path)
@@ -126,6 +130,12 @@ class Grounder:
         except SourceError:
             # Opening it fails in the same way, and that gives the reason.
             return Place("file", path)
+
+    def _try_to_open(self, path: str) -> CitedFile | None:
+        try:
+            return CitedFile(path, self._head, self._diff) if self._resolve(path) == Place("file", path) else None
+        except Unreadable:
+            return None
 
     def _open(self, path: str) -> CitedFile:
         if self._file is None or self._file.path != path:

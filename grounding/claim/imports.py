@@ -95,20 +95,20 @@ def _rust(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere
         is_root = mention.document.path.endswith(("main.rs", "lib.rs"))
         spellings = (b"crate::" + module, module) if is_root else (b"crate::" + module,)
         statement = b"".join((mention.import_statement or b"").split())
+        is_imported = any(re.match(rb"use%s::(?:\w+;|\{[\w,]*\})" % re.escape(path), statement) for path in spellings)
         if mention.role == "reads" and mention.owner in spellings:
             yield mention
-        elif mention.role == "binds" and mention.lineage[-2][0] != "use_as_clause":
-            if any(re.match(rb"use%s::(?:\w+;|\{[\w,]*\})" % re.escape(path), statement) for path in spellings):
-                yield from references(mention, found, name)
+        elif mention.role == "binds" and is_imported and mention.lineage[-2][0] != "use_as_clause":
+            yield from references(mention, found, name)
 
 
 def _c(target: Mention, found: list[Mention], name: str, elsewhere: Elsewhere) -> Iterator[Mention]:
     """A function that is not static, called by a file that includes the header of the same name."""
     header = re.escape(posixpath.splitext(posixpath.basename(target.document.path))[0].encode(errors="replace"))
     is_static = re.search(rb"\bstatic\b", target.document.data[target.statement[0].start_byte : target.at])
-    if found and target.defines and not is_static:
-        if re.search(rb'#\s*include\s*"(?:[^"]*/)?%s\.h"' % header, found[0].document.code.data):
-            yield from _unbound_reads(found)
+    include = rb'#\s*include\s*"(?:[^"\n]*/)?%s\.h"' % header
+    if found and target.defines and not is_static and re.search(include, found[0].document.code.data):
+        yield from _unbound_reads(found)
 
 
 def _unbound_reads(found: list[Mention]) -> Iterator[Mention]:

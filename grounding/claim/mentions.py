@@ -124,15 +124,14 @@ def _classify(document: Document, dialect: Dialect, lineage: Lineage) -> Mention
     while lineage[depth - 1][0] in dialect.groups:
         depth -= 1
     role = _role(dialect, lineage, depth)
-    if kind == "type_identifier" and role == "binds" and not _binds_type(lineage):
-        role = "reads"
-    elif parent_kind == "token_tree" and _is_macro_argument(document, lineage):
+    names_type = kind == "type_identifier" and role == "binds" and not _binds_type(lineage)
+    if names_type or (parent_kind == "token_tree" and _is_macro_argument(document, lineage)):
         role = "reads"
     elif parent_kind.startswith("jsx_") and parent_kind != "jsx_expression" and (leaf.text or b"")[:1].islower():
         role = "labels"
     start = lineage[depth][1].start_byte
     if role == "reads" and _NO_USE.search(document.data[max(0, start - 1_000) : start]):
-        following = document.data[lineage[depth][1].end_byte :][:20].lstrip(b" ")[:1]
+        following = document.after(lineage[depth][1].end_byte).lstrip(b" ")[:1]
         role = "labels" if following in b";,}\r\n" else role
     return Mention(document, lineage, role, owner)
 

@@ -29,6 +29,7 @@ _CONDITIONALS = kinds(
 _ENDS_GUARD = re.compile(rb"[ \t]*(?:[:;,{})\]\r\n#]|//|/\*|\|\||or\b|return\b|throw\b|else\b|\Z)")
 _NARROWS_GUARD = re.compile(rb"\s*(?:&&|and\b)")
 _ALTERS_GUARD = re.compile(rb"(?:[.!]|->|\bnot)[\s(]*\Z")
+_OPERAND = re.compile(rb"[\w.]+(?:\(.*)?", re.DOTALL)
 _NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -102,12 +103,10 @@ def _guards(document: Document, match: Match, at: int) -> bool:
             return False
         if parent_kind == "elif_clause" and kind == "block":
             return False
-    if data[match.start : match.start + 1].isalpha() and _ALTERS_GUARD.search(
-        data[max(0, match.start - 9) : match.start]
-    ):
-        # `validate(x)` is still called in `if not validate(x)`, but `not x is None` is another condition.
-        if not re.fullmatch(rb"[\w.]+(?:\(.*)?", data[match.start : match.end], re.DOTALL):
-            return False
+    # `validate(x)` is still called in `if not validate(x)`, but `not x is None` is another condition.
+    is_operand = _OPERAND.fullmatch(data, match.start, match.end)
+    if not is_operand and _ALTERS_GUARD.search(data[max(0, match.start - 9) : match.start]):
+        return False
     if data[match.end - 1] in b":;{}(" or _ENDS_GUARD.match(data, match.end):
         return True
     if _NARROWS_GUARD.match(data, match.end):

@@ -92,7 +92,7 @@ def _is_through_owner(read: Mention, target: Mention, owner: list[str], others: 
 
 
 def _is_called(read: Mention) -> bool:
-    return read.document.data[read.lineage[-1][1].end_byte :][:20].lstrip().startswith((b"(", b"::<"))
+    return read.document.after(read.lineage[-1][1].end_byte).lstrip().startswith((b"(", b"::<"))
 
 
 def _sees(read: Mention, target: Mention, others: Sequence[Mention]) -> bool:
@@ -102,9 +102,9 @@ def _sees(read: Mention, target: Mention, others: Sequence[Mention]) -> bool:
     if target.is_parameter and not _holds(scope.child_by_field_name("body"), read.at):
         return False
     is_variable = not (target.defines or target.import_statement or target.kind == "type_identifier")
-    if read.kind != target.kind and "type_identifier" in (read.kind, target.kind):
-        if is_variable or language.name == "c":
-            return False
+    only_one_is_type = (read.kind == "type_identifier") != (target.kind == "type_identifier")
+    if only_one_is_type and (is_variable or language.name == "c"):
+        return False
     # A function's body runs later than it is written, and a comprehension's result is written before its loop.
     deferred = read.function is not None and read.function.start_byte > scope.start_byte
     deferred &= language.name in _HOISTING or scope.type not in ("block", "compound_statement")
@@ -144,7 +144,7 @@ def _overwrites(other: Mention, target: Mention) -> bool:
     body, other_block = target.scope.child_by_field_name("body"), other.statement[1]
     always = body in (other_block, other_block.parent) if target.is_parameter else other_block == block
     has_value = target.is_parameter or target.document.language.name == "python" or b"=" in (statement.text or b"")
-    replaces = other.role == "binds" or other.document.data[other.lineage[-1][1].end_byte :][:9].lstrip()[:1] in b"=,"
+    replaces = other.role == "binds" or other.document.after(other.lineage[-1][1].end_byte).lstrip()[:1] in b"=,"
     return always and has_value and replaces and other.at > target.at
 
 

@@ -1,6 +1,6 @@
 """What a name is doing where it stands, as a table for each language.
 
-An entry is `PARENT` or `PARENT.FIELD`. A name that no entry covers is taken to bind: that can only leave a claim undecided.
+An entry is `PARENT` or `PARENT.FIELD`. A name that no entry covers is taken to bind, which is never proof of a use.
 """
 
 from dataclasses import dataclass
@@ -117,9 +117,9 @@ _RUST = Dialect(
     ),
     writes=kinds("assignment_expression.left compound_assignment_expr.left"),
     labels=kinds(
-        "field_initializer.field field_pattern.name impl_item.type scoped_type_identifier.name lifetime label attribute "
-        "macro_invocation.macro token_tree token_repetition use_as_clause.path scoped_use_list.path enum_variant.name "
-        "expression_statement"
+        "field_initializer.field field_pattern.name impl_item.type scoped_type_identifier.name lifetime label "
+        "attribute macro_invocation.macro token_tree token_repetition use_as_clause.path scoped_use_list.path "
+        "enum_variant.name expression_statement"
     ),
     members={"field_expression.field": "value", "scoped_identifier.name": "path"},
     groups=kinds("parenthesized_expression tuple_expression"),

@@ -107,17 +107,20 @@ class Chain:
                 return
         if not self._ends_well(before, previous):
             return
-        unbalanced = []
+        unbalanced, refused_at = [], 0
         for index in self._occurrences(piece, previous.stop + (piece.joint is Joint.LINE), horizon):
             placed = self._place(number, index, previous)
             if placed is None:
                 continue
+            if refused_at and self._view.data.find(b"\n", refused_at, placed.start) >= 0:
+                break
             hidden = self._view.data[previous.end : placed.start]
             self._effort.steps -= len(hidden) // 256
             if elision.is_lone_operator(hidden, b"\n" in hidden and piece.joint is not Joint.INLINE):
                 if self._document.syntax.zone(previous.end).kind in ("code", "string"):
                     self._effort.refusals.setdefault("hides_operator", self._document.line_at(placed.start))
-                    return
+                    refused_at = placed.start
+                    continue
             elif index == previous.stop and not self._may_hide_nothing(piece, hidden, placed):
                 continue
             if elision.stands_for_items(before, piece) and b"\n" in hidden and not elision.is_balanced(hidden):

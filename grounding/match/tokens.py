@@ -63,14 +63,16 @@ class Tokens:
         pair = bytes((self._data[before], self._data[after]))
         if not quoted and (_WORD.issuperset(pair) or pair in _FUSING):
             return False
-        zone = self._syntax.zone(before)
-        if self._prose or after >= zone.end:
+        if self._prose:
             return True
+        zone = self._syntax.zone_between(before, after)
         if zone.kind == "comment":
             # What follows a line break in the quote would pass for live code.
             return b"\n" not in quoted
-        if zone.kind != "string" or self._syntax.zone(after) != zone:
-            return True
+        if zone.kind != "string":
+            # An empty comment above a line is not that line commented out.
+            ended = self._syntax.zone(before)
+            return b"\n" in quoted or self._data[ended.start : before + 1] not in self._syntax.language.comments.line
         # Whitespace in a string is part of it. A quote may collapse or rewrap it, but not add or remove it.
         if self._data.find(b"\n", zone.start, zone.end - 1) >= 0:
             return True

@@ -4,14 +4,15 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate, compress
+from itertools import accumulate, compress, islice
 
 # Commas go too, because a trailing one is layout. Each candidate's gaps are compared afterwards.
 GAP = b" \t\n\r\f\v,"
 _KEPT = bytes(byte not in GAP for byte in range(256))
 _BLANKED = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _WALLED = bytes(byte if byte in b" \t\r\n" else 0 for byte in range(256))
-_CHUNK = 128
+_CHUNK = 256
+_POSITIONS = tuple(range(_CHUNK))
 _CONTINUATION = re.compile(rb"\\(?=\r?\n)")
 _MARKERS = re.compile(rb"(?m)^[ \t]*(?:/\*+!?|//+!?|\*+(?!/)|#+:?|<!--|--+|;+|=begin|=end)|(?:\*+/|-->)[ \t\r]*$")
 
@@ -33,8 +34,8 @@ class View:
             return len(self.data)
         chunk = bisect_right(self._before_chunk, index) - 1
         start = chunk * _CHUNK
-        kept = compress(range(start, start + _CHUNK), self._kept[start : start + _CHUNK])
-        return list(kept)[index - self._before_chunk[chunk]]
+        kept = compress(_POSITIONS, self._kept[start : start + _CHUNK])
+        return start + next(islice(kept, index - self._before_chunk[chunk], None))
 
     def index(self, offset: int) -> int:
         """How many bytes of `squeezed` stand before an offset in `data`."""

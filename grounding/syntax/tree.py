@@ -12,6 +12,8 @@ from grounding.syntax import comments
 from grounding.syntax.grammars import Language, kinds, parse
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
     from tree_sitter import Node
 
 Lineage = list[tuple[str, "Node"]]
@@ -56,10 +58,18 @@ class Syntax:
     def __init__(self, language: Language, data: bytes) -> None:
         self.language, self.data = language, data
         self._lineages: dict[int, Lineage] = {}
+        self._parsing: Future[Node | None] | None = None
         self._unparsed: dict[int, list[range]] = {}
+
+    def parse_on(self, executor: Executor) -> None:
+        """Starts on the tree now, and not when it is first needed."""
+        self._parsing = executor.submit(self._parse)
 
     @cached_property
     def root(self) -> Node | None:
+        return self._parsing.result() if self._parsing else self._parse()
+
+    def _parse(self) -> Node | None:
         if self.language.grammar is None or len(self.data) > limits.PARSED_BYTES:
             return None
         return parse(self.language.grammar, self.data).root_node
@@ -85,6 +95,15 @@ class Syntax:
         lineage = self.lineage(at)
         if not lineage:
             return _comment_at(self.comments, at) if self.root is None else CODE
+        return self._zone(lineage, at)
+
+    def zone_between(self, before: int, after: int) -> Zone:
+        """The kind of text that holds both bytes and the gap between them."""
+        zone = self._zone([link for link in self.lineage(before) if link[1].end_byte > after], before)
+        zone = self.zone(before) if self.root is None else zone
+        return zone if after < zone.end else CODE
+
+    def _zone(self, lineage: Lineage, at: int) -> Zone:
         zone = CODE
         for depth, (kind, node) in enumerate(lineage):
             if kind not in _NOTABLE or not node.is_named:
