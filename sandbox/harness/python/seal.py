@@ -33,6 +33,11 @@ def check_seal() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def memory_file() -> int:
+    """Through libc, since portable builds of Python, such as conda's, lack `os.memfd_create`."""
+    return int(_libc.memfd_create(b"prooftier", 0))
+
+
 def read_status(process: str) -> dict[str, str]:
     try:
         with open(f"/proc/{process}/status", errors="replace") as file:

@@ -13,7 +13,7 @@ import warnings
 
 from .record import CITED_LINE_RAN, NOTES, RAISING, SIZE, STARTED, Record
 from .refusal import Refusal
-from .seal import check_seal, clear_scratch, end_processes
+from .seal import check_seal, clear_scratch, end_processes, memory_file
 from .stacks import stuck_at
 from .task import RUNTIME, Task
 from .watch import Stream, Watch
@@ -52,7 +52,7 @@ class _Supervisor:
         job = task.job(knock_out=control == "knock_out")
         clear_scratch()
         out, errors = Stream(task.limits["kept_output"]), Stream(task.limits["kept_output"])
-        shared = os.memfd_create("record")
+        shared = memory_file()
         os.ftruncate(shared, SIZE)
         record = Record(shared)
         stacks, stacks_far_end = os.pipe()
@@ -88,7 +88,7 @@ class _Supervisor:
 
     def _start(self, job: dict[str, Any], seed: int, out: Stream, errors: Stream) -> int:
         """A new interpreter and not a fork, which would share this one's hash seed, modules and memory."""
-        parcel = os.memfd_create("job")
+        parcel = memory_file()
         os.pwrite(parcel, marshal.dumps((self._runner, job)), 0)
         passed = (parcel, job["record"], job["stacks"])
         for descriptor in passed:
