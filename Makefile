@@ -3,7 +3,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test images example lint pin
+.PHONY: demo test images example benchmark lint pin
 
 ## Earn all four tiers on a small example.
 demo: .venv/installed
@@ -21,6 +21,11 @@ images: .venv/installed
 ## Prove a real bug of a released package, on Celery workers over Redis.
 example: .venv/installed
 	@scripts/with-docker scripts/with-image scripts/with-redis python examples/real_bug.py
+
+## Compare grounding with langextract, which is installed for this run alone.
+benchmark: .venv/installed
+	.venv/bin/uv run --no-project --python .venv --with langextract==1.7.1 \
+		python benchmarks/grounding_against_langextract.py $(FLAGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check .

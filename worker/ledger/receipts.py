@@ -14,9 +14,9 @@ def add(
     connection: Connection, repository_id: int, envelope: bytes, summary: ReceiptSummary, heads: Iterable[str]
 ) -> int | None:
     """The new row's id; None if the receipt was there already."""
-    row = {"repository_id": repository_id, "digest": summary["id"], "summary": summary, "envelope": envelope}
+    row = {"repository_id": repository_id, "digest": summary["id"], "signer": summary["signer"], "summary": summary}
     receipt: int | None = connection.scalar(
-        insert_new(receipts).values(**row, created_at=time.time()).returning(receipts.c.id)
+        insert_new(receipts).values(**row, envelope=envelope, created_at=time.time()).returning(receipts.c.id)
     )
     if receipt is not None:
         connection.execute(insert_new(receipt_heads), [{"head": head, "receipt_id": receipt} for head in heads])

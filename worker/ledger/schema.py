@@ -108,10 +108,12 @@ receipts = Table(
     metadata,
     Column("id", _Serial, primary_key=True),
     Column("repository_id", _Serial, ForeignKey("repositories.id"), nullable=False),
-    Column("digest", Text, nullable=False, unique=True),
+    Column("digest", Text, nullable=False),
+    Column("signer", Text, nullable=False),
     Column("summary", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("envelope", LargeBinary, nullable=False),
+    UniqueConstraint("digest", "signer"),
 )
 
 # The review heads that a receipt can serve.

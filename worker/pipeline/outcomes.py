@@ -69,9 +69,17 @@ def _strongest(case: Case, step: Step) -> Witness | None:
     """Of equals, the nearest miss, and then the latest."""
     return max(
         (witness for witness in reversed(case.witnesses) if witness.step == step),
-        key=lambda witness: (_STRENGTH.index(witness.outcome), witness.evidence.get("closeness", 0)),
+        key=lambda witness: (_STRENGTH.index(witness.outcome), _closeness(witness)),
         default=None,
     )
+
+
+def _closeness(witness: Witness) -> int:
+    if witness.outcome != "no_match":
+        return 0
+    from receipts.outcomes import MISS_CODES  # Only a review with a receipt pays for the import.
+
+    return MISS_CODES.index(witness.code)
 
 
 def _ruled_out(case: Case, review: Review) -> tuple[str, str] | None:

@@ -25,8 +25,7 @@ def verify(receipt: Receipt, case: Case, folder: str = "") -> Witness:
     answer = join(receipt, Defect(finding.cwe, finding.category, finding.rule, tuple(_places(case, folder))))
     if isinstance(answer, Match):
         return Witness("verification", "verified", answer.code, answer.reason, answer.evidence())
-    miss = {"receipt": receipt.digest, "closeness": answer.closeness}
-    return Witness("verification", "no_match", answer.code, answer.reason, miss)
+    return Witness("verification", "no_match", answer.code, answer.reason, {"receipt": receipt.digest})
 
 
 def verify_all(

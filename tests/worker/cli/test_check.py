@@ -143,6 +143,13 @@ def test_a_receipt_must_name_the_repository_wherever_the_name_comes_from(check, 
     assert check([], *flags, "--repository", "acme/other")["receipts"][0]["accepted"]
 
 
+def test_of_several_receipts_the_nearest_miss_is_shown(check, signed, repo, key, tmp_path):
+    clean = json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "ruff"}}, "results": []}]})
+    (file := tmp_path / "clean.json").write_bytes(shop.receipt(repo, key, sarif=clean.encode()))
+    for flags in (["--receipt", file, *signed()], [*signed(), "--receipt", file]):
+        assert check([SCANNED | {"cwe": 89}], *flags)["findings"][0]["verification"]["code"] == "other_kind"
+
+
 def test_a_file_edited_since_the_scan_is_not_verified(check, signed, repo):
     flags = signed()
     write(repo, {"cart.py": CODE + "# edited\n"})

@@ -30,12 +30,13 @@ def upgrade() -> None:
         sa.Column("id", _SERIAL, nullable=False),
         sa.Column("repository_id", _SERIAL, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("signer", sa.Text(), nullable=False),
         sa.Column("summary", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("envelope", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["repository_id"], ["repositories.id"], name="fk_receipts_repository_id"),
         sa.PrimaryKeyConstraint("id", name="pk_receipts"),
-        sa.UniqueConstraint("digest", name="uq_receipts_digest"),
+        sa.UniqueConstraint("digest", "signer", name="uq_receipts_digest_signer"),
     )
     op.create_table(
         "reviews",
