@@ -5,6 +5,8 @@ import json
 from worker.model import limits
 from worker.model.errors import BadInput, TooLarge
 
+_SHOWN_CHARACTERS = 20
+
 
 def read_json(data: bytes, what: str) -> object:
     if len(data) > limits.SUBMISSION_BYTES:
@@ -15,7 +17,8 @@ def read_json(data: bytes, what: str) -> object:
         # Half a surrogate pair, left by a reply that was cut in the middle of an emoji, must not cost the finding.
         return json.loads(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
     except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
+        rest = error.doc[error.pos : error.pos + _SHOWN_CHARACTERS].partition("\n")[0]
+        where = f"line {error.lineno}, column {error.colno}, " + (f"which reads {rest!r}" if rest else "where it ends")
         raise BadInput("not_json", f"The {what} is not valid JSON ({error.msg}); mend it at {where}.") from None
     except UnicodeDecodeError:
         raise BadInput("not_json", f"The {what} is not Unicode text; save it as UTF-8.") from None

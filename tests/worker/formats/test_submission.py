@@ -144,6 +144,11 @@ def test_what_cannot_be_a_submission_is_refused(data, code):
     assert refused.value.code == code
 
 
+def test_json_left_in_its_fence_is_refused_with_the_cause():
+    with pytest.raises(BadInput, match="line 1, column 1, which reads '```json'"):
+        read_submission(b"```json\n[]\n```")
+
+
 def test_too_many_findings_are_refused_with_the_limit():
     with pytest.raises(TooLarge, match="50,000"):
         read([{}] * (limits.FINDINGS + 1))
