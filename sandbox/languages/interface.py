@@ -7,7 +7,8 @@ A harness answers each line of JSON on its standard input with one on its standa
 | the opening | `{"runtime": NAME}` |
 | `{"control": NAME or null, "seed": N}` | the facts that `sandbox.run.read_run` reads |
 
-It may answer either with `{"fault": CODE, "reason": SENTENCE, "retry": BOOL}`. It ends when its input does.
+It may answer either with `{"fault": CODE, "reason": SENTENCE, "retry": BOOL}`. An empty line ends it, and so
+does the end of its input, even during a run.
 """
 
 from collections.abc import Mapping

@@ -1,8 +1,10 @@
 """Python probes."""
 
+import marshal
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from importlib.util import MAGIC_NUMBER
 
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
 _RUNNER = ("record", "origin", "handlers", "loading", "raised", "patches", "hooks", "tripwire", "runner")
@@ -22,5 +24,17 @@ def command() -> tuple[str, ...]:
 
 
 def opening(task: Mapping[str, object]) -> object:
-    sources = {name: _source(name) for name in ("boot", *_RUNNER, *_SUPERVISOR)}
-    return {"sources": sources, "runner": _RUNNER, "supervisor": _SUPERVISOR, "task": task}
+    return {**_harness(), "task": task}
+
+
+@cache
+def _harness() -> dict[str, object]:
+    """Compiling is a fifth of a short proof, so the bytecode goes along for a sandbox whose Python can use it."""
+    sources = {name: _source(name) for name in (*_RUNNER, *_SUPERVISOR)}
+    codes = {name: compile(source, f"<prooftier {name}>", "exec", optimize=0) for name, source in sources.items()}
+    return {
+        "sources": {**sources, "boot": _source("boot")},
+        "bytecode": {MAGIC_NUMBER.hex(): marshal.dumps(codes).hex()},
+        "runner": _RUNNER,
+        "supervisor": _SUPERVISOR,
+    }

@@ -10,6 +10,7 @@ from sandbox.backends.channel import Channel
 
 _HEADER = struct.Struct(">BxxxL")
 _STDOUT = 1
+_GOODBYE_SECONDS = 2
 
 
 class Attachment(Channel):
@@ -39,6 +40,12 @@ class Attachment(Channel):
             (out if stream == _STDOUT else errors).extend(self._frames[_HEADER.size : end])
             del self._frames[:end]
         return bytes(out), bytes(errors)
+
+    def hang_up(self) -> None:
+        """The harness ends at an empty line, which costs the engine less than killing it."""
+        with contextlib.suppress(OSError):
+            self.write(b"\n", _GOODBYE_SECONDS)
+            self.read(_GOODBYE_SECONDS)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

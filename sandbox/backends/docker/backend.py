@@ -54,6 +54,7 @@ class DockerBackend:
                 raise Fault("engine_failed", reason, retry=True) from None
             try:
                 yield Seal(attachment, name, image["Id"])
+                attachment.hang_up()
             except Fault as fault:
                 if fault.code == "tree_lost":
                     self._volumes.disown(volume)

@@ -1,5 +1,6 @@
 """The program given to `python -c`. It receives the rest of the harness and starts it."""
 
+import marshal
 import sys
 
 TYPE_CHECKING = False
@@ -22,17 +23,20 @@ def load(codes: "dict[str, CodeType]") -> "ModuleType":
 
 def supervise() -> None:
     import json
+    from _frozen_importlib_external import MAGIC_NUMBER
 
     opening = json.loads(sys.stdin.buffer.readline())
     sources = opening["sources"]
-    codes = {name: compile(sources[name], "<prooftier " + name + ">", "exec") for name in sources}
+    bytecode = opening["bytecode"].get(MAGIC_NUMBER.hex())
+    if bytecode:
+        codes = marshal.loads(bytes.fromhex(bytecode))
+    else:
+        codes = {name: compile(sources[name], "<prooftier " + name + ">", "exec") for name in sources}
     supervisor = load({name: codes[name] for name in opening["supervisor"]})
     supervisor.main(opening["task"], sources["boot"], {name: codes[name] for name in opening["runner"]})
 
 
 def run(descriptor: int) -> None:
-    import marshal
-
     sys.path[:] = filter(None, sys.path)
     preloaded = set(sys.modules)
     with open(descriptor, "rb") as file:

@@ -31,7 +31,7 @@ def main(order: dict[str, Any], boot: str, runner: dict[str, CodeType]) -> None:
         supervisor = _Supervisor(Task(order), boot, runner)
         _report({"runtime": RUNTIME})
         # A worker on another machine can vanish without its line being closed.
-        while select.select([0], [], [], order["limits"]["grace"])[0] and (line := sys.stdin.buffer.readline()):
+        while select.select([0], [], [], order["limits"]["grace"])[0] and (line := sys.stdin.buffer.readline().strip()):
             _report(supervisor.run(**json.loads(line)))
     except Refusal as refusal:
         _report(refusal.report)
