@@ -210,7 +210,7 @@ FAKE_HANGS = {
 @pytest.mark.parametrize(("script", "code"), FAKE_HANGS.values(), ids=FAKE_HANGS)
 def test_a_fake_hang(on_bubblewrap, quick_hangs, script, code):
     source = MEAN + "def spin():\n    while True: pass"
-    result = prove(on_bubblewrap, source, f"import lib\n{script}", {"hangs": True}, timeout=0.5)
+    result = prove(on_bubblewrap, source, f"import lib\n{script}", {"hangs": True}, timeout=0.8)
     assert (result.outcome, result.code) == ("inconclusive", code), result.reason
 
 

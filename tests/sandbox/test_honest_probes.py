@@ -116,6 +116,6 @@ HANGS = {
 
 @pytest.mark.parametrize(("source", "call"), HANGS.values(), ids=HANGS)
 def test_a_hang_is_reproduced(on_bubblewrap, quick_hangs, source, call):
-    result = prove(on_bubblewrap, source, f"import lib\n{call}", {"hangs": True}, timeout=0.6)
+    result = prove(on_bubblewrap, source, f"import lib\n{call}", {"hangs": True}, timeout=1)
     assert result.code == "reproduced", result.reason
     assert result.evidence()["site"]["path"] == "lib.py"

@@ -1,0 +1,22 @@
+"""The harness runs on the image's Python, and the manual lists what it can say."""
+
+import ast
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_harness_is_python_3_9_and_takes_nothing_from_the_worker():
+    for file in (ROOT / "sandbox/harness").rglob("*.py"):
+        module = ast.parse(file.read_text(), feature_version=(3, 9))
+        imported = [node.module for node in ast.walk(module) if isinstance(node, ast.ImportFrom)]
+        assert not [name for name in imported if name.startswith("sandbox")], file
+
+
+def test_the_manual_lists_every_code():
+    source = "".join(file.read_text() for file in (ROOT / "sandbox").rglob("*.py"))
+    made = r'(?:Fault|Refusal|Unreadable|_doubt|"not_run",|"not_reproduced",|"fault":)\(?\s*"([a-z_]+)",'
+    codes = {*re.findall(made, source), *re.findall(r'"\w+": \("(\w+)", "[^"]* ', source)} - {"build_failed"}
+    listed = set(re.findall(r"(?m)^\| `([a-z_]+)` \|", (ROOT / "docs/probes.md").read_text()))
+    assert {"flaky", "timed_out", "tree_lost"} <= codes <= listed
