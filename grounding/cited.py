@@ -73,9 +73,10 @@ class CitedFile:
     def anchor(self, side: Side, runs: Sequence[Lines], certain: bool, start: int | None = None) -> Anchor:
         """The anchor on some runs of lines. `start` is the offset of the quote in the first one."""
         key = side, tuple(runs), start, certain
-        if key not in self._anchors:
-            self._anchors[key] = self._anchor(*key)
-        return self._anchors[key]
+        anchor = self._anchors.get(key)
+        if anchor is None:
+            anchor = self._anchors[key] = self._anchor(*key)
+        return anchor
 
     def _anchor(self, side: Side, runs: tuple[Lines, ...], start: int | None, certain: bool) -> Anchor:
         document, first, last = self.on(side), runs[0][0], runs[-1][1]
@@ -83,9 +84,8 @@ class CitedFile:
         in_diff = self._in_scope or (self.change is not None and self.change.shows(side, first, last))
         if side == "LEFT":
             return Anchor(self.path, side, first, last, symbol, in_diff, False, self._blob)
-        pieces = tuple([self._statements.widen(*run) for run in runs])
+        pieces, functions = self._statements.surround(runs)
         span = pieces[0][0], pieces[-1][1]
-        functions = self._statements.functions(*span)
         return Anchor(
             self.path,
             side,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grounding import limits, reasons
-from grounding.ahead import opened_ahead
 from grounding.anchor import Anchor, Lines
 from grounding.citation import Citation, Side
 from grounding.cited import CitedFile, Unreadable
@@ -24,7 +23,7 @@ _MOST_NAMESAKES = 20
 
 
 class Grounder:
-    """For one thread at a time. It holds only a few cited files in memory."""
+    """For one thread at a time. It holds one cited file in memory."""
 
     def __init__(self, head: Source, diff: Diff | None = None) -> None:
         self._head, self._diff = head, diff
@@ -36,12 +35,9 @@ class Grounder:
         by_file = defaultdict(list)
         for index, citation in enumerate(citations):
             by_file[self._resolve(citation.path).path].append(index)
-        files = opened_ahead(by_file, self._try_to_open)
         for indexes in by_file.values():
-            self._file = next(files)
             for index in indexes:
                 yield index, self.ground(citations[index])
-            self._file = None
 
     def ground(self, citation: Citation) -> Grounding:
         citation, place = _tidied(citation), self._resolve(citation.path)
@@ -90,7 +86,7 @@ class Grounder:
             code, reason = reasons.too_long()
         elif refusal := reasons.refused(found, file.path):
             code, reason = refusal
-            nearest = file.neighbours.nearest(quote, citation.line) if found.has_words else None
+            nearest = _refused_line(file, found)
         else:
             nearest = self._elsewhere.find(quote, file.path) or file.neighbours.nearest(quote, citation.line)
             code, reason = reasons.unmatched(file.path, nearest)
@@ -131,12 +127,6 @@ class Grounder:
             # Opening it fails in the same way, and that gives the reason.
             return Place("file", path)
 
-    def _try_to_open(self, path: str) -> CitedFile | None:
-        try:
-            return CitedFile(path, self._head, self._diff) if self._resolve(path) == Place("file", path) else None
-        except Unreadable:
-            return None
-
     def _open(self, path: str) -> CitedFile:
         if self._file is None or self._file.path != path:
             self._file = None
@@ -165,6 +155,11 @@ def _matched(file: CitedFile, citation: Citation, choice: Choice, complete: bool
     anchor = file.anchor(side, match.runs, choice.certain, match.start)
     text = file.on(side).show(match.line, match.end_line, match.start)
     return Grounding("matched", code, reason, anchor, text, choice.copies, moved)
+
+
+def _refused_line(file: CitedFile, found: Found) -> Nearest | None:
+    line = found.refusals.get("hides_operator") or found.refusals.get("commented_out")
+    return Nearest(file.path, line, line, file.document.show(line, line)) if line else None
 
 
 def _find_in_body(file: CitedFile, citation: Citation) -> Found:

@@ -106,7 +106,7 @@ def _sees(read: Mention, target: Mention, others: Sequence[Mention]) -> bool:
     if only_one_is_type and (is_variable or language.name == "c"):
         return False
     # A function's body runs later than it is written, and a comprehension's result is written before its loop.
-    deferred = read.function is not None and read.function.start_byte > scope.start_byte
+    deferred = read.function not in (None, scope) and _holds(scope, (read.function or scope).start_byte)
     deferred &= language.name in _HOISTING or scope.type not in ("block", "compound_statement")
     unordered = deferred or "comprehension" in scope.type or scope.type == "generator_expression"
     if read.at < target.at and not unordered and (is_variable or language.name == "python"):
@@ -129,7 +129,8 @@ def _hides(other: Mention, read: Mention, target: Mention, deferred: bool) -> bo
     # Python declares by assigning, and Go's `:=` reuses a name of the same scope.
     assigns = same_scope if language == "python" else other.role == "writes" or (language == "go" and same_scope)
     if assigns:
-        return _overwrites(other, target) and (deferred or other.statement[0].end_byte <= read.at)
+        is_operand = _holds(_assignment(other), read.at) or _is_in_own_header(read, other)
+        return _overwrites(other, target) and (deferred or other.at < read.at) and not is_operand
     if not _holds(other.scope, read.at):
         return False
     if language in _HOISTING or other.defines or other.scope.type in _TYPE_BODIES:

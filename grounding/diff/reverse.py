@@ -73,6 +73,9 @@ def reverse(patches: Sequence[Patch], head: Source) -> tuple[Source, list[FileCh
         if old_path:
             before[old_path] = content
         changes[path] = FileChange(old_path, new_path, partial(tuple[Edit, ...], edits))
+    for change in changes.values():
+        if change.new_path is None and head.read(change.path) is not None:
+            raise DiffError(f"The diff deletes {change.path}, which the head still has; check out the diff's result.")
     return Reversed(head, before), list(changes.values())
 
 

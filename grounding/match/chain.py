@@ -165,7 +165,7 @@ class Chain:
         end = start + len(piece.text) if exact else view.offset(stop - 1) + 1
         if not exact and not tokens.inside_agrees(piece, start, end):
             return None
-        if self._reading.view != "prose":
+        if self._reading.view != "prose" and self._document.syntax.zone(start).kind in liveness.DEAD:
             rest, resumes = self._pieces[number : number + 20], previous.end if previous else None
             if liveness.passes_for_live(self._document, rest, start, resumes):
                 if tokens.is_boundary(end):

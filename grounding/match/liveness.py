@@ -7,6 +7,7 @@ from grounding.match.view import blank_markers, squeeze
 from grounding.quote.pieces import Piece
 from grounding.quote.prose import is_prose
 
+DEAD = ("comment", "inert")
 _INNER_MARKERS = (b"* ", b">>> ")
 _DELIMITERS = (b"*/", b"-->", b'"""', b"'''", b"=end")
 
@@ -14,7 +15,7 @@ _DELIMITERS = (b"*/", b"-->", b'"""', b"'''", b"=end")
 def passes_for_live(document: Document, pieces: Sequence[Piece], start: int, resumes: int | None) -> bool:
     """Whether pieces that begin at `start` show commented-out code as live. The last one before ended at `resumes`."""
     zone = document.syntax.zone(start)
-    if zone.kind in ("code", "string") or start == zone.start:
+    if zone.kind not in DEAD or start == zone.start:
         return False
     if resumes is not None and resumes > zone.start:
         return False

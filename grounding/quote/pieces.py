@@ -21,7 +21,7 @@ _ELISION_LINE = re.compile(
     rb") *(?:\*/\}?|-->)?" % {b"dots": DOTS, b"omission": _OMISSION}
 )
 _SPREADS = {"before": rb"(?<![\w)\]\"'])\.\.\.(?=[\w$\[({])", "after": rb"(?<=[\w)\]}>])\.\.\.(?= ?[\w),])"}
-_WORDLIKE = re.compile(rb"[\w\x80-\xff]")
+_WORDLIKE = re.compile(rb"\w|[\xc3-\xe1\xe3-\xed]")  # the UTF-8 of letters, and not of dashes, arrows or `…`
 
 
 class Joint(Enum):
@@ -58,8 +58,8 @@ def whole(text: bytes) -> Piece:
     return Piece(core, squeeze(core), commas_before=before.count(b","), commas_after=after.count(b","))
 
 
-def has_words(pieces: Sequence[Piece]) -> bool:
-    return any(_WORDLIKE.search(piece.needle) for piece in pieces)
+def has_words(piece: Piece) -> bool:
+    return _WORDLIKE.search(piece.needle) is not None
 
 
 def cut(lines: Sequence[Line], language: Language, annotated: frozenset[int] = frozenset()) -> list[Piece]:

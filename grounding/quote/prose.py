@@ -7,21 +7,23 @@ from grounding.syntax.grammars import kinds
 
 _LEAST_WORDS = 3
 _OPERATOR_WORDS = kinds("and or not in is as if else unless instanceof")
-# What begins a statement, a declaration or a shell command.
-_STARTERS = kinds(
-    "abstract alias assert async await break case catch cd chmod chown class const continue cp curl def default defer "
-    "define del delete do echo elif else elsif end endif enum eval except exec exit export extends extern final "
-    "finally fn for foreach from fun func function git global go goto if ifdef ifndef impl import include interface "
-    "internal let local loop match mkdir mod module mv namespace new nonlocal not npm object override package pass "
-    "pip pragma print private protected pub public puts raise require rescue return rm set source static struct sudo "
-    "switch throw trait try type typedef undef unless unsafe until use using val var void when while with yield "
-    "bool boolean char double float int long short signed unsigned "
+# What begins a declaration or a command, in which bare words follow each other as they do in prose.
+_DECLARERS = kinds(
+    "abstract alias cd chmod chown const cp curl define echo exec export extern final git ifdef ifndef internal local "
+    "mkdir mv npm override pip pragma private protected public puts rm static struct sudo type typedef undef var "
+    "bool boolean char double float int long short signed unsigned void "
     "ADD ALTER CMD COPY CREATE DELETE DROP ENV EXPOSE FROM GRANT INSERT RUN SELECT UPDATE USER WHERE"
 )
-_KEYWORDS = _STARTERS | _OPERATOR_WORDS | kinds("None True False nil null true false mut then throws implements of")
+_STARTERS = _DECLARERS | kinds(
+    "assert async await break case catch class continue def defer del delete do elif else elsif end enum except exit "
+    "extends finally fn for foreach from fun func function global go goto if impl import include interface let match "
+    "module namespace new nonlocal package pass print pub raise require rescue return switch throw trait try unless "
+    "until use using val when while with yield"
+)
+_KEYWORDS = _STARTERS | _OPERATOR_WORDS | kinds("None True False nil null true false mut then throws implements")
 # Words that prose has and statements do not.
 _ENGLISH = kinds(
-    "the an to we it its that these those be been are was were will would should must can cannot may has have does "
+    "the an of to we it its that these those be been are was were will would should must can cannot may has have does "
     "there here but because so which by on at no you they only also"
 )
 _STRING = re.compile(r'"[^"\n]*"|(?<![^\Wbfr])\'[^\'\n]*\'(?!\w)')
@@ -45,7 +47,8 @@ def is_prose(text: bytes) -> bool:
     if _STATEMENT.match(first_line) and _CODE_MARK.search(first_line):
         return english >= 2 and longest >= _LEAST_WORDS
     if words[0] in _STARTERS:
-        return (english > 0 and longest >= 2) or (longest > _LEAST_WORDS and not _CODE_MARK.search(written))
+        needed = _LEAST_WORDS + 1 if words[0] in _DECLARERS else 2
+        return (english > 0 and longest >= 2) or (longest >= needed and not _CODE_MARK.search(written))
     if _CODE_MARK.search(written):
         return longest >= _LEAST_WORDS or (english > 0 and longest >= 2)
     return longest >= 2 or english > 0 or not _OPERATOR_WORDS.issuperset(_KEYWORDS.intersection(plain))

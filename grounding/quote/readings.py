@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from grounding.match.view import blank_markers
 from grounding.quote.dress import Lines, undressings
@@ -12,8 +12,7 @@ from grounding.quote.remarks import uncomment
 from grounding.syntax.grammars import Language
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     pieces: list[Piece]
     view: Literal["whole", "code", "prose"] = "whole"
     """What of the file it is searched in: everything, all but the comments, or only the comments' words."""
@@ -40,7 +39,7 @@ class Wording:
         return old, new
 
     def readings(self, language: Language) -> Iterator[Reading]:
-        return (reading for reading in self._readings(language) if has_words(reading.pieces))
+        return (reading for reading in self._readings(language) if any(map(has_words, reading.pieces)))
 
     def _readings(self, language: Language) -> Iterator[Reading]:
         lines = self.lines
@@ -75,8 +74,8 @@ def wordings(quote: bytes) -> Iterator[Wording]:
 
 def literal(quote: bytes) -> Reading | None:
     """The first reading of the first wording, without the cost of making the others."""
-    pieces = [whole(quote)]
-    return Reading(pieces) if has_words(pieces) else None
+    piece = whole(quote)
+    return Reading([piece]) if has_words(piece) else None
 
 
 def _is_unbroken(pieces: list[Piece]) -> bool:

@@ -92,7 +92,7 @@ class Commit:
     def _find(self, path: str) -> pygit2.Object | None:
         try:
             return self._tree[self._prefix + path] if is_inside(path) else None
-        except (KeyError, ValueError):
+        except (KeyError, TypeError):  # the second for a name that is no Unicode
             return None
 
     def _find_file(self, path: str) -> pygit2.Object | None:

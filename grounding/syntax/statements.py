@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from grounding.anchor import Lines
 from grounding.document import Document
@@ -21,13 +22,41 @@ _CLAUSES = kinds(
 )
 
 
+class Surroundings(NamedTuple):
+    pieces: tuple[Lines, ...]
+    """Each run of lines, with the rest of the simple statements and the headers that it touches."""
+    functions: tuple[Lines, ...]
+    """Those that overlap the pieces, but for one-line functions inside a statement."""
+
+
 class Statements:
     def __init__(self, document: Document) -> None:
         self._document, self._syntax, self._blocks = document, document.syntax, document.language.blocks | {"ERROR"}
+        # One statement, such as a table, may hold thousands of anchors.
+        self._functions: dict[range, tuple[Lines, ...]] = {}
         self._bodies: dict[int, list[tuple[int, int]]] = {}
 
-    def widen(self, first: int, last: int) -> Lines:
-        """The lines, with the rest of the simple statements and the headers that they touch."""
+    def surround(self, runs: Sequence[Lines]) -> Surroundings:
+        document, (first, last) = self._document, runs[0]
+        extent = document.extent(first, last)
+        # Most anchors are one statement on one line.
+        if first == runs[-1][1] and self._is_one_statement(extent):
+            return Surroundings((runs[0],), self._lines_of(self._functions_at(extent.start)))
+        pieces = tuple(self._widen(*run) for run in runs)
+        extent = document.extent(pieces[0][0], pieces[-1][1])
+        if extent not in self._functions:
+            ends = (*self._functions_at(extent.start), *self._functions_at(max(extent.start, extent.stop - 1)))
+            self._functions[extent] = self._lines_of((*ends, *self._functions_in(extent)))
+        return Surroundings(pieces, self._functions[extent])
+
+    def _is_one_statement(self, extent: range) -> bool:
+        lineage = self._syntax.lineage(extent.start)
+        for depth in range(len(lineage) - 2, -1, -1):
+            if lineage[depth][0] in self._blocks:
+                return lineage[depth + 1][1].byte_range == (extent.start, extent.stop)
+        return False
+
+    def _widen(self, first: int, last: int) -> Lines:
         extent = self._document.extent(first, last)
         if not extent:
             return first, last
@@ -39,24 +68,16 @@ class Statements:
             end = max(end, self._around(tail)[1])
         return min(first, self._document.line_at(start)), max(last, self._document.line_at(end - 1))
 
-    def functions(self, first: int, last: int) -> tuple[Lines, ...]:
-        """Those that overlap the lines, but for one-line functions inside a statement."""
-        document, functions = self._document, self._document.language.functions
-        extent = document.extent(first, last)
-        found = {node for kind, node in self._syntax.lineage(extent.start) if kind in functions and node.is_named}
-        if first != last:
-            found.update(self._functions_in(extent))
-        elif extent and not self._is_one_statement(extent):
-            found.update(n for kind, n in self._syntax.lineage(extent.stop - 1) if kind in functions and n.is_named)
-        return tuple(sorted({(document.line_at(n.start_byte), document.line_at(n.end_byte - 1)) for n in found}))
+    def _lines_of(self, nodes: Sequence[Node]) -> tuple[Lines, ...]:
+        line_at = self._document.line_at
+        return tuple(sorted({(line_at(node.start_byte), line_at(node.end_byte - 1)) for node in nodes}))
 
-    def _is_one_statement(self, extent: range) -> bool:
-        return any(
-            node.byte_range == (extent.start, extent.stop) for _, node in self._syntax.lineage(extent.start)[-4:]
-        )
+    def _functions_at(self, at: int) -> list[Node]:
+        functions = self._document.language.functions
+        return [node for kind, node in self._syntax.lineage(at) if kind in functions and node.is_named]
 
     def _functions_in(self, extent: range) -> list[Node]:
-        root, data = self._syntax.root, self._document.data
+        root, data = self._syntax.root if self._document.language.functions else None, self._document.data
         top = root and root.descendant_for_byte_range(extent.start, extent.stop)
         found, nodes = [], [top] if top else []
         while nodes:

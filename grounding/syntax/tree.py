@@ -12,8 +12,6 @@ from grounding.syntax import comments
 from grounding.syntax.grammars import Language, kinds, parse
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
     from tree_sitter import Node
 
 Lineage = list[tuple[str, "Node"]]
@@ -58,18 +56,10 @@ class Syntax:
     def __init__(self, language: Language, data: bytes) -> None:
         self.language, self.data = language, data
         self._lineages: dict[int, Lineage] = {}
-        self._parsing: Future[Node | None] | None = None
         self._unparsed: dict[int, list[range]] = {}
-
-    def parse_on(self, executor: Executor) -> None:
-        """Starts on the tree now, and not when it is first needed."""
-        self._parsing = executor.submit(self._parse)
 
     @cached_property
     def root(self) -> Node | None:
-        return self._parsing.result() if self._parsing else self._parse()
-
-    def _parse(self) -> Node | None:
         if self.language.grammar is None or len(self.data) > limits.PARSED_BYTES:
             return None
         return parse(self.language.grammar, self.data).root_node
