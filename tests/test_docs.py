@@ -1,0 +1,43 @@
+"""The manual's examples, run."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.worker.shop import prooftier
+from worker.cli import example
+from worker.service.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_readme_shows_what_the_demo_prints():
+    def with_any_key(text):
+        return re.sub(r"key\s+[0-9a-f]{12}", "key", text)
+
+    assert with_any_key(prooftier("demo").stdout) == with_any_key(block("README.md", "text"))
+
+
+def test_the_documented_submission_is_reproduced_with_no_warning(tmp_path):
+    shop, _ = example.make_shop(tmp_path)
+    done = prooftier("check", "-", "--repo", shop, "--format", "json", input=block("docs/check.md", "json"))
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["findings"][0]["tier"], result["warnings"]) == (1, "REPRODUCED", [])
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/service.md").read_text()
+    assert [name for name in Settings.model_fields if f"PROOFTIER_{name.upper()}" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_page(page):
+    links = re.findall(r"\]\(([\w/]+\.md)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
