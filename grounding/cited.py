@@ -105,13 +105,19 @@ def _open(source: Source, path: str, name: str) -> Document | None:
     try:
         entry = source.entry(path)
         if entry and entry.size > limits.FILE_BYTES:
-            size = limits.FILE_BYTES >> 20
-            raise Unreadable(
-                "file_too_large", f"{name} is larger than {size} MiB and was not searched; check it by hand."
-            )
+            raise _too_large(name, f"{limits.FILE_BYTES >> 20} MiB")
         content = source.read(path)
     except SourceError as error:
         raise Unreadable("unreadable_file", str(error)) from error
-    if content is not None and is_binary(content):
-        raise Unreadable("binary_file", f"{name} is a binary file, so no quote can be checked in it.")
-    return None if content is None else Document(name, content)
+    if content is None:
+        return None
+    if is_binary(content):
+        raise Unreadable("binary_file", f"{name} is a binary or UTF-16 file, so no quote can be checked in it.")
+    document = Document(name, content)
+    if document.line_count > limits.FILE_LINES:
+        raise _too_large(name, f"{limits.FILE_LINES:,} lines")
+    return document
+
+
+def _too_large(name: str, limit: str) -> Unreadable:
+    return Unreadable("file_too_large", f"{name} has more than {limit} and was not searched; check it by hand.")

@@ -1,6 +1,7 @@
 """The stated limits. Each is well above what reviews bring, and going past one is refused with a reason."""
 
 FILE_BYTES = 20 * 2**20
+FILE_LINES = 1_000_000
 # A syntax tree takes up to 80 times its file's size, so a larger file grounds as plain text.
 PARSED_BYTES = 2 * 2**20
 QUOTE_CHARACTERS = 20_000

@@ -109,10 +109,17 @@ def mentions(document: Document, name: str) -> list[Mention]:
     return found
 
 
+def is_broken(document: Document, lineage: Lineage) -> bool:
+    """Whether the parser lost its way around the place. A function that it did recognise holds, wherever it stands."""
+    nesting = [kind for kind, _ in lineage]
+    outermost = next((depth for depth, kind in enumerate(nesting) if kind in document.language.functions), 0)
+    return "ERROR" in nesting[outermost:]
+
+
 def _classify(document: Document, dialect: Dialect, lineage: Lineage) -> Mention:
     depth, owner = len(lineage) - 1, None
     (parent_kind, parent), (kind, leaf) = lineage[-2:]
-    if any(kind == "ERROR" for kind, _ in lineage):
+    if is_broken(document, lineage):
         return Mention(document, lineage, "binds")
     if any(kind in _IMPORTS for kind, _ in lineage):
         return Mention(document, lineage, "binds" if _is_imported(dialect, lineage) else "labels")
@@ -142,7 +149,9 @@ def _role(dialect: Dialect, lineage: Lineage, depth: int) -> Role:
     if entries & dialect.labels:
         return "labels"
     if entries & dialect.writes:
-        return "writes"
+        # `items[n++]` reads `n` as well.
+        is_value = kind == "update_expression" and lineage[depth - 2][0] != "for_statement"
+        return "reads" if is_value and _role(dialect, lineage, depth - 1) == "reads" else "writes"
     return "reads" if entries & dialect.reads else "binds"
 
 

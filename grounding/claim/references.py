@@ -26,7 +26,7 @@ _RECEIVER = re.compile(rb"func\s*\(\s*(\w+)\s")
 
 def references(target: Mention, everywhere: Sequence[Mention], name: str) -> Iterator[Mention]:
     # What a function or a type says of itself does not keep it alive.
-    reads = [m for m in everywhere if m.role == "reads" and not (name in m.symbol and _is_named(target, name))]
+    reads = [m for m in everywhere if m.role == "reads" and not (name in m.symbol and _is_named(target))]
     others = [m for m in everywhere if m.role in ("binds", "writes") and m is not target]
     if owner := owner_of(target):
         overloaded = any(o.defines and o.role == "binds" and owner_of(o) == owner for o in others)
@@ -101,6 +101,10 @@ def _sees(read: Mention, target: Mention, others: Sequence[Mention]) -> bool:
         return False
     if target.is_parameter and not _holds(scope.child_by_field_name("body"), read.at):
         return False
+    # Python's loop variable outlives its loop, but a finding that calls it unused means the loop.
+    loops = [node for kind, node in target.lineage if kind == "for_statement"]
+    if loops and _holds(loops[-1].child_by_field_name("left"), target.at) and not _holds(loops[-1], read.at):
+        return False
     is_variable = not (target.defines or target.import_statement or target.kind == "type_identifier")
     only_one_is_type = (read.kind == "type_identifier") != (target.kind == "type_identifier")
     if only_one_is_type and (is_variable or language.name == "c"):
@@ -130,7 +134,7 @@ def _hides(other: Mention, read: Mention, target: Mention, deferred: bool) -> bo
     assigns = same_scope if language == "python" else other.role == "writes" or (language == "go" and same_scope)
     if assigns:
         is_operand = _holds(_assignment(other), read.at) or _is_in_own_header(read, other)
-        return _overwrites(other, target) and (deferred or other.at < read.at) and not is_operand
+        return _overwrites(other, target, read) and (deferred or other.at < read.at) and not is_operand
     if not _holds(other.scope, read.at):
         return False
     if language in _HOISTING or other.defines or other.scope.type in _TYPE_BODIES:
@@ -139,32 +143,35 @@ def _hides(other: Mention, read: Mention, target: Mention, deferred: bool) -> bo
     return after_target and other.at < read.at and not _holds(_assignment(other), read.at)
 
 
-def _overwrites(other: Mention, target: Mention) -> bool:
-    """Whether the target's value is always replaced there. An update such as `+=` keeps something of it."""
+def _overwrites(other: Mention, target: Mention, read: Mention) -> bool:
+    """Whether the target's value is always replaced on the way to the read. `+=` keeps something of it."""
     statement, block = target.statement
     body, other_block = target.scope.child_by_field_name("body"), other.statement[1]
     always = body in (other_block, other_block.parent) if target.is_parameter else other_block == block
+    always = always or _holds(other_block, read.at)
     has_value = target.is_parameter or target.document.language.name == "python" or b"=" in (statement.text or b"")
     replaces = other.role == "binds" or other.document.after(other.lineage[-1][1].end_byte).lstrip()[:1] in b"=,"
     return always and has_value and replaces and other.at > target.at
 
 
 def _can_hide(other: Mention, target: Mention) -> bool:
-    """Not a declaration further out, a member that is never named bare, or a prototype of the same C function."""
+    """Not a declaration further out, a name of another namespace, or a prototype of the same C function."""
     language = target.document.language.name
     if language == "java":
         is_apart = other.lineage[-2][0] == "method_declaration"
     elif language == "c":
         is_apart = other.defines and target.defines
+    elif other.lineage[-2][0] in ("type_alias_declaration", "interface_declaration"):
+        is_apart = target.kind != "type_identifier"
     else:
         is_apart = language != "python" and other.role == "binds" and owner_of(other) is not None
     return _holds(target.scope, other.at) and not is_apart
 
 
-def _is_named(target: Mention, name: str) -> bool:
+def _is_named(target: Mention) -> bool:
     """Whether the target gives its name to a function or a type."""
     value = target.lineage[-2][1].child_by_field_name("value")
-    return name in target.symbol or (value is not None and value.type in target.document.language.functions)
+    return target.defines or (value is not None and value.type in target.document.language.functions)
 
 
 def _updates(other: Mention, target: Mention) -> bool:

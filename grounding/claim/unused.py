@@ -3,7 +3,7 @@
 from itertools import chain
 
 from grounding.claim.imports import references_elsewhere
-from grounding.claim.mentions import Mention, mentions
+from grounding.claim.mentions import Mention, is_broken, mentions
 from grounding.claim.references import owner_of, references
 from grounding.claim.verdict import Doubt, Refutation, Site
 from grounding.reasons import shortened
@@ -43,4 +43,4 @@ def _declaration(found: list[Mention], site: Site) -> Mention | None:
     # `self.size = size` declares two things, and the finding could mean either.
     if not here or any((m.scope, m.owner) != (here[0].scope, here[0].owner) for m in here):
         return None
-    return None if any(kind == "ERROR" for kind, _ in here[0].lineage) else here[0]
+    return None if is_broken(site.document, here[0].lineage) else here[0]

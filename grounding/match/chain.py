@@ -15,6 +15,7 @@ from grounding.quote.pieces import Joint, Piece
 from grounding.quote.readings import Reading
 
 Refusal = Literal["commented_out", "hides_operator"]
+_DEEP_STEPS = 200
 _CLOSER = re.compile(rb"[)\]}]|end\b")
 
 
@@ -154,6 +155,8 @@ class Chain:
         start, stop = view.offset(index), index + len(piece.needle)
         if not tokens.is_boundary(start):
             return None
+        if self._document.syntax.is_deep(start):
+            self._effort.steps -= _DEEP_STEPS
         skipped_to = previous is not None and piece.joint is Joint.LINE
         if (piece.starts_line or skipped_to) and not self._starts_line(piece, index, start):
             return None

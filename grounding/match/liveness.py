@@ -1,5 +1,6 @@
 """Text that never runs grounds a quote only if the quote shows it for what it is."""
 
+import re
 from collections.abc import Sequence
 
 from grounding.document import Document
@@ -8,7 +9,7 @@ from grounding.quote.pieces import Piece
 from grounding.quote.prose import is_prose
 
 DEAD = ("comment", "inert")
-_INNER_MARKERS = (b"* ", b">>> ")
+_INNER_MARKER = re.compile(rb"(?:\*|>>>)(?:\s|\Z)")
 _DELIMITERS = (b"*/", b"-->", b'"""', b"'''", b"=end")
 
 
@@ -21,7 +22,7 @@ def passes_for_live(document: Document, pieces: Sequence[Piece], start: int, res
         return False
     text = b"\n".join(piece.text for piece in pieces[:20])
     starts_line = not document.data[max(zone.start, start - 200) : start].rpartition(b"\n")[2].strip()
-    if text.startswith(document.language.comments.line) or (starts_line and text.startswith(_INNER_MARKERS)):
+    if text.startswith(document.language.comments.line) or (starts_line and _INNER_MARKER.match(text)):
         return False
     inside = document.data[start : min(zone.end, start + 4 * len(text))]
     closer = next((mark for mark in _DELIMITERS if document.data.endswith(mark, zone.start, zone.end)), None)

@@ -1,7 +1,6 @@
 """Telling a comment's prose from code that was commented out. In doubt, it is code."""
 
 import re
-from itertools import groupby
 
 from grounding.syntax.grammars import kinds
 
@@ -35,20 +34,33 @@ _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
 
 def is_prose(text: bytes) -> bool:
     written = _STRING.sub('""', text[:1_000].decode(errors="replace").strip())
-    first_line = written.partition("\n")[0][:200]
-    # None stands for anything that is not a plain word.
-    words = [found[1] if (found := _WORD.fullmatch(item)) else None for item in written.split()]
-    plain = [word for word in words if word]
-    english = sum(word.lower() in _ENGLISH for word in plain)
-    if len(plain) < _LEAST_WORDS:
-        return len(_UNSPACED_SCRIPT.findall(written)) >= _LEAST_WORDS and not _CODE_MARK.search(written)
-    runs = groupby(words, key=lambda word: word is not None and word not in _KEYWORDS)
-    longest = max((len(list(run)) for is_name, run in runs if is_name), default=0)
-    if _STATEMENT.match(first_line) and _CODE_MARK.search(first_line):
+    first_line, items = written.partition("\n")[0][:200], written.split()
+    words = [found[1] for item in items if (found := _WORD.fullmatch(item))]
+    has_code = _CODE_MARK.search(written) is not None
+    if len(words) < _LEAST_WORDS:
+        return len(_UNSPACED_SCRIPT.findall(written)) >= _LEAST_WORDS and not has_code
+    english, longest = sum(word.lower() in _ENGLISH for word in words), _longest_phrase(items)
+    if first_line.endswith((";", "{")) or (_STATEMENT.match(first_line) and _CODE_MARK.search(first_line)):
         return english >= 2 and longest >= _LEAST_WORDS
-    if words[0] in _STARTERS:
-        needed = _LEAST_WORDS + 1 if words[0] in _DECLARERS else 2
-        return (english > 0 and longest >= 2) or (longest >= needed and not _CODE_MARK.search(written))
-    if _CODE_MARK.search(written):
-        return longest >= _LEAST_WORDS or (english > 0 and longest >= 2)
-    return longest >= 2 or english > 0 or not _OPERATOR_WORDS.issuperset(_KEYWORDS.intersection(plain))
+    if english and longest >= 2:
+        return True
+    if items[0] in _DECLARERS:
+        return longest > _LEAST_WORDS and not has_code
+    if items[0] in _STARTERS:
+        return longest >= 2 and not has_code
+    if has_code:
+        return longest >= _LEAST_WORDS
+    is_expression = _OPERATOR_WORDS.issuperset(_KEYWORDS.intersection(words)) and not written.endswith(".")
+    return longest >= 2 or english > 0 or not is_expression
+
+
+def _longest_phrase(items: list[str]) -> int:
+    """The most words in a row with no keyword or punctuation between them, which code seldom has."""
+    longest = length = 0
+    for item in items:
+        word = _WORD.fullmatch(item)
+        length = length + 1 if word and word[1] not in _KEYWORDS else 0
+        longest = max(longest, length)
+        if item.endswith((",", ":", ";", ")")):
+            length = 0
+    return longest

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Lineage = list[tuple[str, "Node"]]
 """The nodes from the root down to a place, each with its kind."""
 
+_DEEPEST = 200
 COMMENTS = kinds(
     "comment line_comment block_comment multiline_comment html_comment js_comment documentation_comment uninterpreted"
 )
@@ -71,14 +72,24 @@ class Syntax:
         lineage: Lineage = []
         node = self.root
         if node is not None and (leaf := node.descendant_for_byte_range(at, at + 1)) is not None:
-            while node is not None and node != leaf:
+            for _ in range(_DEEPEST):
+                if node is None or node == leaf:
+                    break
                 lineage.append((node.type, node))
                 node = node.child_with_descendant(leaf)
+            else:
+                # The levels left out count as unparsed, so that nothing is proved across them.
+                parent = leaf.parent or leaf
+                lineage += [("ERROR", parent), (parent.type, parent)]
             lineage.append((leaf.type, leaf))
         if len(self._lineages) > 4_096:
             self._lineages.clear()
         self._lineages[at] = lineage
         return lineage
+
+    def is_deep(self, at: int) -> bool:
+        """Whether the byte is nested so deeply that each question about it is slow."""
+        return len(self.lineage(at)) > _DEEPEST
 
     def zone(self, at: int) -> Zone:
         """The kind of text that the byte is in."""
