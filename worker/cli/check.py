@@ -66,4 +66,5 @@ def check(
         trusted=trusted,
         progress=progress_bar(),
     )
+    gc.freeze()  # Or the interpreter looks through all of it once more on its way out.
     conclude(result, form)

@@ -75,9 +75,12 @@ def _print_text(result: "Result") -> None:
 
     console = Console(soft_wrap=True)
     for block in render(result, min(console.width, _WIDEST) if console.is_terminal else _WIDEST):
-        with console.capture() as captured:
-            console.print(block)
-        sys.stdout.buffer.write(captured.get().encode(sys.stdout.encoding, "backslashreplace"))
+        shown = f"{block.plain}\n"
+        if console.is_terminal:
+            with console.capture() as captured:
+                console.print(block)
+            shown = captured.get()
+        sys.stdout.buffer.write(shown.encode(sys.stdout.encoding, "backslashreplace"))
 
 
 @contextmanager
