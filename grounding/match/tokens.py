@@ -8,9 +8,12 @@ from grounding.quote.pieces import Piece
 from grounding.syntax.grammars import kinds
 
 _WORD = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$" + bytes(range(128, 256)))
+# How dashes, curly quotes and `…` begin in UTF-8.
+_WIDE_PUNCTUATION = b"\xe2\x80"
 _GAPS = re.compile(rb"[\s,]+")
 # Where no grammar says what a token is.
 _OPERATORS = frozenset(b"== != <= >= && || ++ -- += -= *= /= %= |= &= ^= := -> => :: << >> ** // <> ?? ?. ..".split())
+_HYPHENATED = re.compile(rb"\w-\w")
 _NUMBER = re.compile(rb"\d\.\d")
 # Two tokens that would read as one other token with no gap between them.
 _FUSING = frozenset(b"++ -- && || // == <<".split())
@@ -24,15 +27,20 @@ _TUPLE_OR_NOT = kinds(
 class Tokens:
     def __init__(self, document: Document, view: View, prose: bool) -> None:
         self._syntax, self._view, self._data, self._prose = document.syntax, view, view.data, prose
+        self._joiners = document.language.joiners
 
     def is_boundary(self, at: int) -> bool:
         data = self._data
         if at <= 0 or at >= len(data) or data[at - 1] in GAP or data[at] in GAP:
             return True
         if data[at - 1] in _WORD and data[at] in _WORD:
+            if _WIDE_PUNCTUATION in (data[at : at + 2], data[max(0, at - 3) : at - 1]):
+                return True
             # A word also starts after an escape such as `\n`, and ends before an interpolation.
             escaped = data[at - 2 : at] in (b"\\n", b"\\t", b"\\r")
             return (escaped or data[at : at + 2] == b"${") and self._syntax.zone(at - 1).kind == "string"
+        if b"-" in self._joiners and _HYPHENATED.search(data, max(0, at - 2), at + 2):
+            return False
         splits = self._syntax.splits_token(at)
         if splits is None:
             return data[at - 1 : at + 1] not in _OPERATORS and not _NUMBER.search(data, max(0, at - 2), at + 2)
@@ -61,7 +69,9 @@ class Tokens:
         if not real and not self.is_boundary(after):
             return False
         pair = bytes((self._data[before], self._data[after]))
-        if not quoted and (_WORD.issuperset(pair) or pair in _FUSING):
+        if not (quoted and real) and _WORD.issuperset(pair.translate(None, self._joiners)):
+            return False
+        if not quoted and pair in _FUSING:
             return False
         if self._prose:
             return True

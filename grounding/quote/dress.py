@@ -42,9 +42,12 @@ def _undress(written: Lines) -> Iterator[Lines]:
     yield written
     unnumbered = [_without_gutter(written, gutter) for gutter in _GUTTERS]
     yield from unnumbered
+    # A gutter may come with a marker, but `1 + x` does not quote `x`.
+    is_sum = len(written) == 1 and re.match(rb"\s*\d+ [+-] \S", written[0].text)
     for marker in _MARKERS:
         yield (unmarked := _without_markers(written, marker))
-        yield from (_without_markers(lines, marker) for lines in unnumbered)
+        if not is_sum:
+            yield from (_without_markers(lines, marker) for lines in unnumbered)
         # Only a number with a separator can follow a marker: in `-1 + x` the `-1` is code.
         if all(re.match(rb"\s*\d+ *[:|\t]", line.text) for line in unmarked if line.marker):
             yield _without_gutter(unmarked, _GUTTERS[0])

@@ -62,16 +62,16 @@ def has_words(piece: Piece) -> bool:
     return _WORDLIKE.search(piece.needle) is not None
 
 
-def cut(lines: Sequence[Line], language: Language, annotated: frozenset[int] = frozenset()) -> list[Piece]:
-    """`annotated` holds the indexes of the lines that lost a comment at their end."""
+def cut(lines: Sequence[Line], language: Language | None, annotated: frozenset[int] = frozenset()) -> list[Piece]:
+    """With no language, nothing is an elision. `annotated` holds the indexes of lines that lost a closing comment."""
     pieces: list[Piece] = []
     joint = Joint.LINE
     for number, line in enumerate(lines):
-        if len(written := line.text.strip()) < 100 and _ELISION_LINE.fullmatch(written):
+        if language and len(written := line.text.strip()) < 100 and _ELISION_LINE.fullmatch(written):
             joint = Joint.ELISION
             continue
-        count = len(pieces)
-        for position, (text, touches) in enumerate(_between_elisions(line.text, language)):
+        count, stretches = len(pieces), _between_elisions(line.text, language) if language else [(line.text, False)]
+        for position, (text, touches) in enumerate(stretches):
             if position:
                 joint = Joint.INLINE if len(pieces) > count else Joint.ELISION
             piece = whole(text)

@@ -25,7 +25,7 @@ _ENGLISH = kinds(
     "the an of to we it its that these those be been are was were will would should must can cannot may has have does "
     "there here but because so which by on at no you they only also"
 )
-_STRING = re.compile(r'"[^"\n]*"|(?<![^\Wbfr])\'[^\'\n]*\'(?!\w)')
+_STRING = re.compile(r'"[^"\n]*"|(?<=[:=(]) *`[^`]*`|(?<![^\Wbfr])\'[^\'\n]*\'(?!\w)')
 _WORD = re.compile(r"[(`*]*([^\W\d_]+(?:['\u2019/-][^\W\d_]+)*)[`*)]*[.,:;!?]*\)?")
 _STATEMENT = re.compile(r"\s*(?:[\w$@.>:\[\]*-]+[ ,]+){0,3}?[\w$@.>\[\]*-]+ ?(?:[-+*/|&:]?=(?!=)|\(.*[(){,;:]\s*$)")
 _CODE_MARK = re.compile(r"[={}\[\]<>|&$]|\w\(|\w\.\w|;\s*$|(?<!\S)--?\w")
@@ -50,8 +50,11 @@ def is_prose(text: bytes) -> bool:
         return longest >= 2 and not has_code
     if has_code:
         return longest >= _LEAST_WORDS
-    is_expression = _OPERATOR_WORDS.issuperset(_KEYWORDS.intersection(words)) and not written.endswith(".")
-    return longest >= 2 or english > 0 or not is_expression
+    if english or written.endswith("."):
+        return True
+    if "," in written:
+        return longest >= _LEAST_WORDS
+    return longest >= 2 or (":" not in written and not _OPERATOR_WORDS.issuperset(_KEYWORDS.intersection(words)))
 
 
 def _longest_phrase(items: list[str]) -> int:

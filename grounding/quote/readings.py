@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from grounding.match.view import blank_markers
 from grounding.quote.dress import Lines, undressings
-from grounding.quote.pieces import Joint, Piece, cut, has_words, whole
+from grounding.quote.pieces import Piece, cut, has_words, whole
 from grounding.quote.prose import is_prose
 from grounding.quote.remarks import uncomment
 from grounding.syntax.grammars import Language
@@ -44,19 +44,13 @@ class Wording:
     def _readings(self, language: Language) -> Iterator[Reading]:
         lines = self.lines
         dressed = any(line.starts_line for line in lines)
-        if not dressed:
-            yield Reading([whole(b"\n".join(line.text for line in lines))])
-        written = cut(lines, language)
-        if dressed and _is_unbroken(written):
-            yield Reading(written)
+        # Until the source lacks them, dots are the source's own and no elision.
+        yield Reading(cut(lines, None) if dressed else [whole(b"\n".join(line.text for line in lines))])
         bare = uncomment(lines, language)
+        yield Reading(cut(bare.lines, None, bare.annotated), "code", remarks=bare.remarks)
+        yield Reading(cut(lines, language), skips=True)
         code = cut(bare.lines, language, bare.annotated)
-        if _is_unbroken(code):
-            yield Reading(code, "code", remarks=bare.remarks)
-        if len(written) > 1:
-            yield Reading(written, skips=True)
-        if len(code) > 1:
-            yield Reading(code, "code", skips=True, remarks=bare.remarks)
+        yield Reading(code, "code", skips=True, remarks=bare.remarks)
 
         words = [line._replace(text=blank_markers(line.text), starts_line=False) for line in lines]
         said = cut(words, language)
@@ -76,7 +70,3 @@ def literal(quote: bytes) -> Reading | None:
     """The first reading of the first wording, without the cost of making the others."""
     piece = whole(quote)
     return Reading([piece]) if has_words(piece) else None
-
-
-def _is_unbroken(pieces: list[Piece]) -> bool:
-    return all(piece.joint is Joint.LINE for piece in pieces[1:])

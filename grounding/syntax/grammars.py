@@ -33,6 +33,8 @@ class Language:
     """The other nodes that give their name to a symbol."""
     spread: tuple[Literal["before", "after"], ...] = ()
     """Where `...` against a name is code, and so no elision."""
+    joiners: bytes = b""
+    """Punctuation that is part of a word, so that a gap beside it is no layout: `rm -rf / tmp`, `a .b`, `max-age`."""
 
 
 _SCRIPT_BLOCKS = kinds("program statement_block class_body switch_body interface_body enum_body")
@@ -196,11 +198,14 @@ LANGUAGES = (
         "bash",
         kinds("program compound_statement do_group if_statement elif_clause else_clause case_item subshell"),
         kinds("function_definition"),
+        joiners=b"-/.*~\"'",
     ),
-    Language("yaml", "yaml yml", comments.HASH, "yaml", kinds("stream document block_mapping block_sequence")),
+    Language(
+        "yaml", "yaml yml", comments.HASH, "yaml", kinds("stream document block_mapping block_sequence"), joiners=b"-/."
+    ),
     Language("json", "json jsonc", comments.SLASHES, "json", kinds("document object array")),
     Language("html", "html htm", comments.PAGE, "html", kinds("document element script_element style_element")),
-    Language("css", "css", comments.STARS, "css", kinds("stylesheet block keyframe_block_list")),
+    Language("css", "css", comments.STARS, "css", kinds("stylesheet block keyframe_block_list"), joiners=b"-.#"),
     # Plain text whose comments are known, so that commented-out code grounds nothing there either.
     Language("text", "toml dockerfile containerfile makefile mk cmake r pl pm ex exs jl nix ps1 pyx", comments.HASH),
     Language("text", "conf cfg env properties graphql gitignore", comments.HASH),

@@ -39,6 +39,8 @@ _TEXTS = kinds(
     "raw_string_literal ansi_c_string double_quote_scalar single_quote_scalar string_scalar attribute_value "
     "doc_comment jsx_text text raw_text preproc_arg ERROR"
 )
+_PLAIN_STRING = re.compile(rb""""[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w)""")
+_PLAIN_REACH = 200
 _UNPARSED_CODE = kinds("raw_text preproc_arg")
 
 
@@ -100,8 +102,10 @@ class Syntax:
 
     def zone_between(self, before: int, after: int) -> Zone:
         """The kind of text that holds both bytes and the gap between them."""
-        zone = self._zone([link for link in self.lineage(before) if link[1].end_byte > after], before)
-        zone = self.zone(before) if self.root is None else zone
+        if self.root is not None:
+            zone = self._zone([link for link in self.lineage(before) if link[1].end_byte > after], before)
+        elif (zone := self.zone(before)) is CODE:
+            zone = self._plain_string_at(before)
         return zone if after < zone.end else CODE
 
     def _zone(self, lineage: Lineage, at: int) -> Zone:
@@ -148,6 +152,11 @@ class Syntax:
                 found.append(range(zone.start, zone.end))
             at = max(opener.end(), zone.end if zone.kind == "comment" else 0)
         return found
+
+    def _plain_string_at(self, at: int) -> Zone:
+        start = max(self.data.rfind(b"\n", max(0, at - _PLAIN_REACH), at), at - _PLAIN_REACH, 0)
+        strings = (found.span() for found in _PLAIN_STRING.finditer(self.data, start, at + _PLAIN_REACH))
+        return next((Zone("string", start, end) for start, end in strings if start <= at < end), CODE)
 
     def _comments_in(self, node: Node) -> list[range]:
         start, end = node.byte_range
