@@ -1,7 +1,7 @@
 """The repository's other files, for a quote that cites the wrong one and for references to a name."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from grounding import limits
@@ -18,6 +18,7 @@ from grounding.syntax.grammars import TEXT, language_of
 
 _LARGEST_FILE = 2**19
 _MOST_OPENED = 5
+_NAMESAKE_ENDINGS = ("c", "cc", "cpp", "h", "hpp", "m", "mm", "js", "jsx", "ts", "tsx", "py", "pyi", "html", "css")
 # A shorter quote stands in many files by chance.
 _LEAST_BYTES = 8
 
@@ -28,16 +29,18 @@ class Elsewhere:
     def __init__(self, head: Source, diff: Diff | None) -> None:
         self.head, self._changed = head, diff.changes if diff else {}
         self.open = lru_cache(maxsize=4)(self._open)
+        self._namesakes = lru_cache(maxsize=1)(self._find_namesakes)
 
     def holding(self, needle: bytes) -> list[str]:
         """The source files that have the bytes somewhere, gaps aside."""
-        return [path for path, squeezed in self._squeezed.items() if needle in squeezed]
+        return [path for path, squeezed in self._all_files.items() if needle in squeezed]
 
-    def find(self, quote: str, cited: str) -> Nearest | None:
-        """The quote in another file: by preference a namesake of the cited one, a changed one, or a neighbour."""
+    def find(self, quote: str, cited: str, everywhere: bool) -> Nearest | None:
+        """The quote in a namesake of the cited file or in a changed one; failing that, if asked, in any other."""
         *_, barest = undressings(searchable(quote))
         language = language_of(cited)
-        needles = [piece.needle for piece in cut(uncomment(barest, language).lines, language)]
+        pieces = cut(uncomment(barest, language).lines, language)
+        needles = sorted((piece.needle for piece in pieces), key=len, reverse=True)
         if sum(map(len, needles)) < _LEAST_BYTES:
             return None
 
@@ -45,8 +48,9 @@ class Elsewhere:
             shared = posixpath.commonprefix([path, cited])
             return _stem(path) != _stem(cited), path not in self._changed, -len(shared)
 
-        paths = [path for path in self.holding(max(needles, key=len)) if path != cited]
-        paths = [path for path in paths if all(needle in self._squeezed[path] for needle in needles)]
+        files = self._namesakes(cited) | (self._all_files if everywhere else self._changed_files)
+        paths = [path for path, squeezed in files.items() if needles[0] in squeezed and path != cited]
+        paths = [path for path in paths if all(needle in files[path] for needle in needles)]
         for path in sorted(paths, key=remoteness)[:_MOST_OPENED]:
             document = self.open(path)
             for match in Search(document).find(quote).right:
@@ -56,26 +60,33 @@ class Elsewhere:
     def _open(self, path: str) -> Document:
         return Document(path, self.head.read(path) or b"")
 
-    @cached_property
-    def _squeezed(self) -> dict[str, bytes]:
-        squeezed, room = {}, limits.ELSEWHERE_BYTES
-        for path, content in self._source_files():
-            squeezed[path] = squeeze(content)
-            if (room := room - len(squeezed[path])) <= 0:
-                break
-        return squeezed
+    def _find_namesakes(self, cited: str) -> dict[str, bytes]:
+        """Such as `queue.c` beside `queue.h`, found without listing the tree."""
+        stem = posixpath.splitext(cited)[0]
+        return self._squeezed(f"{stem}.{ending}" for ending in _NAMESAKE_ENDINGS if f"{stem}.{ending}" != cited)
 
-    def _source_files(self) -> Iterator[tuple[str, bytes]]:
-        for path in dict.fromkeys([*self._changed, *sorted(self.head.paths())]):
-            if path not in self._changed and language_of(path) is TEXT:
-                continue
+    @cached_property
+    def _changed_files(self) -> dict[str, bytes]:
+        return self._squeezed(self._changed)
+
+    @cached_property
+    def _all_files(self) -> dict[str, bytes]:
+        source_files = (path for path in sorted(self.head.paths()) if language_of(path) is not TEXT)
+        return self._squeezed(dict.fromkeys([*self._changed, *source_files]))
+
+    def _squeezed(self, paths: Iterable[str]) -> dict[str, bytes]:
+        squeezed, room = {}, limits.ELSEWHERE_BYTES
+        for path in paths:
             try:
                 entry = self.head.entry(path)
                 content = self.head.read(path) if entry and entry.size <= _LARGEST_FILE else None
             except SourceError:
                 continue
             if content and not is_binary(content):
-                yield path, content
+                squeezed[path] = squeeze(content)
+                if (room := room - len(squeezed[path])) <= 0:
+                    break
+        return squeezed
 
 
 def _stem(path: str) -> str:

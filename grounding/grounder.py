@@ -88,7 +88,8 @@ class Grounder:
             code, reason = refusal
             nearest = _refused_line(file, found)
         else:
-            nearest = self._elsewhere.find(quote, file.path) or file.neighbours.nearest(quote, citation.line)
+            nearest, is_close = file.neighbours.nearest(quote, citation.line)
+            nearest = self._elsewhere.find(quote, file.path, everywhere=not is_close) or nearest
             code, reason = reasons.unmatched(file.path, nearest)
 
         if citation.line is None:

@@ -7,6 +7,7 @@ from grounding.quote.dress import undressings
 
 _LEAST_LIKENESS = 60
 _LEAST_LIKENESS_OF_PART = 80
+_PARAPHRASE = 88
 _COMPARED_BYTES = 240
 _COMPARED_LINES = 40
 _SEEDS = 8
@@ -19,13 +20,14 @@ class Neighbours:
         kept = [(number, line) for number, line in lines if line]
         self._numbers, self._lines = [number for number, _ in kept], [line for _, line in kept]
 
-    def nearest(self, quote: str, cited: int | None) -> Nearest | None:
+    def nearest(self, quote: str, cited: int | None) -> tuple[Nearest | None, bool]:
+        """The code, and whether it is so close that the quote is a paraphrase of it."""
         from rapidfuzz import fuzz, process
 
         *_, barest = undressings(searchable(quote))
         quoted = [line for written in barest[:_COMPARED_LINES] if (line := squeeze(written.text)[:_COMPARED_BYTES])]
         if not quoted:
-            return None
+            return None, False
         text, windows = b"".join(quoted), set()
         # Each of the longest lines proposes the places where the quote would start.
         for at in sorted(range(len(quoted)), key=lambda at: -len(quoted[at]))[:3]:
@@ -39,10 +41,10 @@ class Neighbours:
             parts = process.extract(text, longer, scorer=fuzz.partial_ratio, score_cutoff=_LEAST_LIKENESS_OF_PART)
             scored = [(score, index, index + 1) for _, score, index in parts]
         if not scored:
-            return None
-        _, start, stop = min(scored, key=lambda w: (-w[0], abs(self._numbers[w[1]] - (cited or 0)), w))
+            return None, False
+        likeness, start, stop = min(scored, key=lambda w: (-w[0], abs(self._numbers[w[1]] - (cited or 0)), w))
         first, last = self._numbers[start], self._numbers[min(stop, len(self._numbers)) - 1]
-        return Nearest(self._document.path, first, last, self._document.show(first, last))
+        return Nearest(self._document.path, first, last, self._document.show(first, last)), likeness >= _PARAPHRASE
 
     def _rewrapped(self, index: int, size: int) -> list[tuple[int, int]]:
         """The runs of lines around one that are about as long as the quote, which may be wrapped otherwise."""

@@ -48,23 +48,22 @@ class Search:
 
     def find_in(self, quote: str, lines: Lines | None, steps: int = limits.SEARCH_STEPS) -> Found:
         """The matches that start in the lines."""
-        text, effort = searchable(quote), Effort(steps)
-        found, has_words = Found(), False
-        for attempt in self._attempts(text, lines, effort):
-            found, has_words = attempt, True
-            if found or effort.steps <= 0:
-                break
-        found.complete, found.has_words, found.refusals = effort.steps > 0, has_words, effort.refusals
-        return found
-
-    def _attempts(self, text: bytes, lines: Lines | None, effort: Effort) -> Iterator[Found]:
-        document = self._head or self._base
+        text, effort, document = searchable(quote), Effort(steps), self._head or self._base
         first = literal(text)
         if document is None or first is None or b"\0" in text:
-            return
+            return Found(has_words=first is not None)
+        found = self._read(first, lines, effort)
         # Most quotes end here, before any other reading is made.
-        if found := self._read(first, lines, effort):
-            yield found
+        if not found:
+            for found in self._tolerant(text, first, document, lines, effort):
+                if found or effort.steps <= 0:
+                    break
+        found.complete, found.refusals = effort.steps > 0, effort.refusals
+        return found
+
+    def _tolerant(
+        self, text: bytes, first: Reading, document: Document, lines: Lines | None, effort: Effort
+    ) -> Iterator[Found]:
         for wording in wordings(text):
             if self._head and self._base and (sides := wording.sides()):
                 yield self._read_hunk(*sides, document, lines, effort)

@@ -63,6 +63,8 @@ def test_a_quote_from_another_file_stays_unmatched_and_names_that_file(grounder)
     result = grounder.ground(Citation("queue.h", 1, quote="items[size++] = n;"))
     assert (result.outcome, result.anchor.path, result.nearest.line) == ("unmatched", "queue.h", 2)
     assert "queue.c" in result.reason
+    assert grounder.ground(Citation("queue.h", 1, quote="void push(int n) {")).nearest.path == "queue.c"
+    assert grounder.ground(Citation("queue.h", 1, quote="only = one(1)")).nearest.path == "one/views.py"
 
 
 def test_empty_and_non_utf8_files_are_answered(grounder):
