@@ -44,6 +44,7 @@ class CitedFile:
         """The head, or the base of a deleted file."""
         self.search = Search(self.head, self.base, change)
         self._anchors: dict[tuple[Side, tuple[Lines, ...], int | None, bool], Anchor] = {}
+        self._enclosing: dict[Side, symbols.Enclosing] = {}
         self._symbols: dict[tuple[Side, str], symbols.Resolution] = {}
 
     @cached_property
@@ -66,6 +67,9 @@ class CitedFile:
             self._symbols[side, name] = symbols.resolve(self.on(side), name)
         return self._symbols[side, name]
 
+    def definitions(self, name: str, side: Side) -> Sequence[Lines]:
+        return self.symbol(name, side).definitions
+
     def whole_anchor(self) -> Anchor:
         in_diff = self._in_scope or self.change is not None
         return Anchor(self.path, "RIGHT" if self.head else "LEFT", in_diff=in_diff, blob=self._blob)
@@ -80,7 +84,9 @@ class CitedFile:
 
     def _anchor(self, side: Side, runs: tuple[Lines, ...], start: int | None, certain: bool) -> Anchor:
         document, first, last = self.on(side), runs[0][0], runs[-1][1]
-        symbol = symbols.enclosing(document, document.extent(first, last).start if start is None else start)
+        if side not in self._enclosing:
+            self._enclosing[side] = symbols.Enclosing(document)
+        symbol = self._enclosing[side].at(document.extent(first, last).start if start is None else start)
         in_diff = self._in_scope or (self.change is not None and self.change.shows(side, first, last))
         if side == "LEFT":
             return Anchor(self.path, side, first, last, symbol, in_diff, False, self._blob)

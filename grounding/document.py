@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 
 from grounding import limits
 from grounding.match.view import View, without_code, without_comments
@@ -57,7 +58,7 @@ class Document:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return list(accumulate([len(line) + 1 for line in self.lines], initial=0))
+        return list(map(add, accumulate(map(len, self.lines), initial=0), count()))
 
     @cached_property
     def _real_lines(self) -> list[bytes]:
@@ -77,7 +78,7 @@ class Document:
         found = _NOT_BLANK.search(self.data, start, end)
         if found is None:
             return range(start, start)
-        while self.data[end - 1 : end].isspace():
+        while self.data[end - 1] in b" \t\n\r\f\v":
             end -= 1
         return range(found.start(), end)
 
@@ -87,6 +88,8 @@ class Document:
 
     def show(self, first: int, last: int, around: int = 0) -> str:
         """The lines as a result repeats them. Of a very long first line, the part around an offset."""
+        if first == last and len(line := self._real_lines[first - 1]) <= limits.SHOWN_CHARACTERS:
+            return line.decode(errors="replace").removesuffix("\r").removeprefix("\ufeff")
         lines = self._real_lines[first - 1 : min(last, first + limits.SHOWN_LINES - 1)]
         skipped = around - self.start_of(first) - 100
         if lines and len(lines[0]) > limits.SHOWN_CHARACTERS and skipped > 0:

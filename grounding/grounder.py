@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grounding import limits, reasons
-from grounding.anchor import Anchor, Lines
+from grounding.anchor import Anchor
 from grounding.citation import Citation, Side
 from grounding.cited import CitedFile, Unreadable
 from grounding.diff import Diff
@@ -72,10 +72,7 @@ class Grounder:
         if not found:
             return self._without_match(file, citation, found), None
 
-        def definitions(side: Side) -> Sequence[Lines]:
-            return file.symbol(citation.symbol, side).definitions if citation.symbol else ()
-
-        choice = choose(found, citation, file.change, definitions)
+        choice = choose(found, citation, file.change, file.definitions)
         return _matched(file, citation, choice, found.complete), choice.match.start
 
     def _without_match(self, file: CitedFile, citation: Citation, found: Found) -> Grounding:

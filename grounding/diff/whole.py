@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from grounding.diff.change import FileChange
-from grounding.diff.reverse import reverse
 from grounding.diff.revisions import compare
-from grounding.diff.unified import parse
 from grounding.source import Commit, Folder, Source
 
 
@@ -27,6 +25,10 @@ class Diff:
     @classmethod
     def from_unified(cls, text: str | bytes, head: Source) -> Self:
         """The change that a unified diff describes. `head` is the source with the diff applied."""
+        # Most runs have no such diff, and start faster without its reader.
+        from grounding.diff.reverse import reverse
+        from grounding.diff.unified import parse
+
         return cls(*reverse(parse(text), head))
 
     @property

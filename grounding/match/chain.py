@@ -65,10 +65,10 @@ class Chain:
         if "hides_operator" in self._effort.refusals:
             # `if ... ok` is about `if not ok`, and not about some other `if` with an `ok` lines later.
             chains = [chain for chain in chains if not self._sprawls(chain)]
-        found = map(self._match, chains)
+        found = [self._match(chain) for chain in chains]
         if remarks := self._reading.remarks:
             return [m for m in found if not liveness.comments_out_live_code(document, remarks, m.line, m.end_line)]
-        return list(found)
+        return found
 
     def _occurrences(self, piece: Piece, start: int, stop: int) -> Iterator[int]:
         find, needle, effort = self._view.squeezed.find, piece.needle, self._effort

@@ -14,6 +14,10 @@ from grounding.match.search import Found
 _WEIGHED = 250
 
 
+Definitions = Callable[[str, Side], Sequence[Lines]]
+"""The lines on which a symbol is defined, on one side."""
+
+
 class Copy(NamedTuple):
     side: Side
     match: Match
@@ -27,12 +31,13 @@ class Choice(NamedTuple):
     """False if only nearness picked it."""
 
 
-def choose(
-    found: Found, citation: Citation, change: FileChange | None, symbol: Callable[[Side], Sequence[Lines]]
-) -> Choice:
-    """`symbol` gives the lines of the cited symbol's definitions."""
+def choose(found: Found, citation: Citation, change: FileChange | None, definitions: Definitions) -> Choice:
     if len(found.right) == 1 and not found.left and found.complete:
         return Choice("RIGHT", found.right[0], 1, True)
+    return _among_several(found, citation, change, definitions)
+
+
+def _among_several(found: Found, citation: Citation, change: FileChange | None, definitions: Definitions) -> Choice:
     wanted: Side | None = "LEFT" if found.marked_deleted else citation.side
     copies = [Copy("RIGHT", match) for match in _around(found.right, citation.line)]
     deleted = [Copy("LEFT", match) for match in _around(found.left, citation.line)]
@@ -56,7 +61,8 @@ def choose(
         return overlaps(copy) and copy.match.line == cited(copy)[0]
 
     def in_symbol(copy: Copy) -> bool:
-        return any(first <= copy.match.end_line and copy.match.line <= last for first, last in symbol(copy.side))
+        places = definitions(citation.symbol or "", copy.side)
+        return any(first <= copy.match.end_line and copy.match.line <= last for first, last in places)
 
     def in_diff(copy: Copy) -> bool:
         return change is not None and change.shows(copy.side, copy.match.line, copy.match.end_line)
@@ -70,8 +76,16 @@ def choose(
         return abs(match.line - line) if line else 0, copy.side == "LEFT", not edited, match.end_line - match.line
 
     all_weighed = found.complete and max(len(found.left), len(found.right)) <= _WEIGHED
-    for test in (overlaps, starts_there, in_symbol, in_diff, on_wanted_side):
-        if len(copies) > 1:
+    at_line = any(map(overlaps, copies))
+    steps = {
+        overlaps: at_line,
+        starts_there: at_line,
+        in_symbol: citation.symbol,
+        in_diff: change,
+        on_wanted_side: wanted,
+    }
+    for test, applies in steps.items():
+        if applies and len(copies) > 1:
             copies = list(filter(test, copies)) or copies
     best = min(copies, key=distance)
     return Choice(best.side, best.match, count, len(copies) == 1 and (all_weighed or overlaps(best)))

@@ -20,7 +20,7 @@ def stands_for_items(before: Piece, after: Piece) -> bool:
     """Whether the elision is inside one pair of brackets, as in `run(..., shell=True)`."""
     if after.joint is not Joint.INLINE or not any(closer in after.needle for closer in b")]}"):
         return False
-    ends_items = bool(after.commas_before) or after.needle[0] in b")]}"
+    ends_items = bool(after.commas_before) or after.needle[0] in b")]"
     return ends_items and (before.needle[-1] in b"([{" or bool(before.commas_after))
 
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate, compress, islice
+from itertools import accumulate, compress, count, islice, repeat
 
 # Commas go too, because a trailing one is layout. Each candidate's gaps are compared afterwards.
 GAP = b" \t\n\r\f\v,"
@@ -48,8 +48,8 @@ class View:
 
     @cached_property
     def _before_chunk(self) -> list[int]:
-        count = self._kept.count
-        return list(accumulate([count(1, at, at + _CHUNK) for at in range(0, len(self.data), _CHUNK)], initial=0))
+        starts = range(0, len(self.data), _CHUNK)
+        return list(accumulate(map(self._kept.count, repeat(1), starts, count(_CHUNK, _CHUNK)), initial=0))
 
 
 def blank_markers(comment: bytes) -> bytes:

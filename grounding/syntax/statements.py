@@ -38,9 +38,8 @@ class Statements:
 
     def surround(self, runs: Sequence[Lines]) -> Surroundings:
         document, (first, last) = self._document, runs[0]
-        extent = document.extent(first, last)
         # Most anchors are one statement on one line.
-        if first == runs[-1][1] and self._is_one_statement(extent):
+        if first == runs[-1][1] and self._is_one_statement(extent := document.extent(first, last)):
             return Surroundings((runs[0],), self._lines_of(self._functions_at(extent.start)))
         pieces = tuple(self._widen(*run) for run in runs)
         extent = document.extent(pieces[0][0], pieces[-1][1])
@@ -70,7 +69,8 @@ class Statements:
 
     def _lines_of(self, nodes: Sequence[Node]) -> tuple[Lines, ...]:
         line_at = self._document.line_at
-        return tuple(sorted({(line_at(node.start_byte), line_at(node.end_byte - 1)) for node in nodes}))
+        lines = [(line_at(node.start_byte), line_at(node.end_byte - 1)) for node in nodes]
+        return tuple(lines if len(lines) < 2 else sorted(set(lines)))
 
     def _functions_at(self, at: int) -> list[Node]:
         functions = self._document.language.functions

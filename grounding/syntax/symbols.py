@@ -35,8 +35,22 @@ class Resolution(NamedTuple):
     definitions: tuple[Lines, ...] = ()
 
 
-def enclosing(document: Document, at: int) -> str | None:
-    return ".".join(qualified_name(document.syntax.lineage(at), document.language)) or None
+class Enclosing:
+    """The symbol around each place of one document. Anchors crowd in a few definitions, so each is named once."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._known: dict[int, str | None] = {}
+        self._naming = document.language.functions | document.language.types | {"decorator"}
+
+    def at(self, offset: int) -> str | None:
+        lineage = self._document.syntax.lineage(offset)
+        for kind, node in reversed(lineage):
+            if kind in self._naming:
+                if node.id not in self._known:
+                    self._known[node.id] = ".".join(qualified_name(lineage, self._document.language)) or None
+                return self._known[node.id]
+        return None
 
 
 def qualified_name(lineage: Lineage, language: Language) -> list[str]:
