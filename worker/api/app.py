@@ -15,8 +15,10 @@ _STOP_SECONDS = 5
 
 def make_api(service: Service) -> FastAPI:
     # FastAPI's documentation pages load scripts from other hosts.
-    app = FastAPI(title="prooftier", version=version("prooftier"), docs_url=None, redoc_url=None)
-    app.state.service = service
+    app = FastAPI(
+        title="prooftier", version=version("prooftier"), docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    app.state.service, app.state.is_stopping = service, lambda: False
     problems.answer_errors_with_problems(app)
     for router in (reviews.router, receipts.router, health.router):
         app.include_router(router, responses=problems.DOCUMENTED)
@@ -35,7 +37,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(service: Service, listener: socket.socket) -> None:
-    config = uvicorn.Config(
-        make_api(service), log_config=None, log_level="warning", timeout_graceful_shutdown=_STOP_SECONDS
+    app = make_api(service)
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, log_level="warning", timeout_graceful_shutdown=_STOP_SECONDS)
     )
-    uvicorn.Server(config).run([listener])
+    # Long polls then answer with the result as it stands, and are not cut off.
+    app.state.is_stopping = lambda: server.should_exit
+    server.run([listener])

@@ -61,7 +61,9 @@ def answer_errors_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def unrouted(_: Request, error: HTTPException) -> Response:
-        return _problem(error.status_code, "no_such_route", "There is no such route; see /openapi.json.", error.headers)
+        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            return _problem(405, "wrong_method", "The route takes another method; see /openapi.json.", error.headers)
+        return _problem(error.status_code, "no_such_route", "There is no such route; see /openapi.json.")
 
     @app.exception_handler(ClientDisconnect)
     def cut_off(_: Request, __: ClientDisconnect) -> Response:

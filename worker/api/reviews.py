@@ -70,7 +70,7 @@ async def poll(
 ) -> Response:
     """The result as it stands."""
     deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
-    while time.monotonic() < deadline and not await request.is_disconnected():
+    while time.monotonic() < deadline and not request.app.state.is_stopping() and not await request.is_disconnected():
         if await run_in_threadpool(has_news, service.ledger, grant, id, after):
             break
         await asyncio.sleep(_POLL_SECONDS)

@@ -1,5 +1,6 @@
 """`prooftier keygen` and `prooftier sign`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,12 +24,14 @@ def keygen(prefix: Annotated[Path, typer.Argument(help="Writes PREFIX.key and PR
     except ReceiptError as error:
         raise BadInput("bad_key", str(error)) from None
     say(f"Wrote {private}, which CI signs with and keeps secret, and {public}, which goes to `--trust`.")
+    if any((folder / ".git").exists() for folder in private.resolve().parents):
+        say(f"warning: {private} is inside a git checkout, where a reviewer or its probe could read it; move it out.")
 
 
 def sign(
     sarif: Annotated[Path, typer.Argument(help="The scanner's SARIF, or - for standard input.")],
     key: Annotated[Path, typer.Option(metavar="PREFIX.key", help="The private key, or - for standard input.")],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the receipt.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the receipt, or - for standard output.")],
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The git checkout that was scanned.")] = Path(),
     repository: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as acme/shop. By default from `origin`, else the folder's.")
@@ -45,16 +48,19 @@ def sign(
     from receipts.keys import read_private
     from worker.sources.origin import origin_name
 
-    private, name = read_key(key, read_private), repository or origin_name(repo) or repo.resolve().name
-    if output.resolve() in (key.resolve(), sarif.resolve()):
+    private, known = read_key(key, read_private), repository or origin_name(repo)
+    name, piped = known or repo.resolve().name, str(output) == "-"
+    if not piped and output.resolve() in (key.resolve(), sarif.resolve()):
         raise BadInput("bad_flags", f"The receipt would overwrite {output}; give `--output` another file.")
     try:
         signed = signing.sign(read_file(sarif), private, checkout=repo, repository=name, root=root)
-        output.write_bytes(signed.envelope)
+        (sys.stdout.buffer.write if piped else output.write_bytes)(signed.envelope)
     except ReceiptError as error:
         raise BadInput("bad_scan", str(error)) from None
     except OSError as error:
         raise BadInput("cannot_write", f"Cannot write {output} ({error.strerror}); check the path.") from None
+    if not known:
+        say(f"warning: With no remote `origin`, the receipt is named for the folder, {name}; see `--repository`.")
     for warning in signed.warnings:
         say(f"warning: {warning}")
     say(f"Wrote {output} for {signed.repository} at {signed.commit[:12]}. {signed.summary}")

@@ -1,6 +1,7 @@
 """The service, as its client sees it."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, cast
 from urllib.parse import quote
 
@@ -11,8 +12,9 @@ from worker.model.result import Result
 
 _HOLD_SECONDS = 20
 _PATIENCE_SECONDS = 120
-# Every route is safe to repeat, so a restart of the service does not end a CI job.
+# Every route is safe to repeat. A service that has answered once gets longer, so that its restart ends no CI job.
 _PAUSES = (0.5, 1, 2, 4)
+_RESTART_PAUSES = (*_PAUSES, *[5] * 24)
 _PASSING = {429, 502, 503, 504}
 
 
@@ -34,19 +36,19 @@ class Remote:
         return self._ask("GET", route)
 
     def post(self, route: str, body: bytes) -> dict[str, Any]:
-        return self._call("POST", route, content=body, headers={"Content-Type": "application/json"})
+        return self._call("POST", route, _PAUSES, content=body, headers={"Content-Type": "application/json"})
 
     def result(self, review: str, wait_seconds: float) -> Result:
         """The result once it is no longer pending, or as it stands when the time is up."""
         deadline = time.monotonic() + wait_seconds
-        while True:
-            hold = max(0, min(_HOLD_SECONDS, deadline - time.monotonic()))
-            result = cast("Result", self._call("GET", f"/v1/reviews/{quote(review, safe='')}", params={"wait": hold}))
-            if result["status"] != "pending" or time.monotonic() >= deadline:
-                return result
+        route = f"/v1/reviews/{quote(review, safe='')}"
+        result = self._call("GET", route, _PAUSES)
+        while result["status"] == "pending" and (left := deadline - time.monotonic()) > 0:
+            result = self._call("GET", route, _RESTART_PAUSES, params={"wait": min(left, _HOLD_SECONDS)})
+        return cast("Result", result)
 
-    def _call(self, method: str, route: str, **options: Any) -> dict[str, Any]:
-        pauses = iter(_PAUSES)
+    def _call(self, method: str, route: str, seconds: Sequence[float], **options: Any) -> dict[str, Any]:
+        pauses = iter(seconds)
         while True:
             try:
                 return self._ask(method, route, **options)

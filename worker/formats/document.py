@@ -14,8 +14,9 @@ def read_json(data: bytes, what: str) -> object:
     if not data.strip():
         raise BadInput("empty", f"The {what} is empty; check that the step which writes it has run.")
     try:
-        # Half a surrogate pair, left by a reply that was cut in the middle of an emoji, must not cost the finding.
-        return json.loads(json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace"))
+        # The second reading leaves only what can be stored: no NaN, and not half of an emoji from a cut reply.
+        storable = json.dumps(json.loads(data), ensure_ascii=False).encode(errors="replace")
+        return json.loads(storable, parse_constant=str)
     except json.JSONDecodeError as error:
         rest = error.doc[error.pos : error.pos + _SHOWN_CHARACTERS].partition("\n")[0]
         where = f"line {error.lineno}, column {error.colno}, " + (f"which reads {rest!r}" if rest else "where it ends")

@@ -22,6 +22,10 @@ _NAMED_FINDINGS = 3
 _SHOWN_KEY_LENGTH = 80
 
 
+# What was left out of one finding, or of the submission: the value by the words that name it.
+_LeftOut = dict[str, object]
+
+
 class _Lacks(Exception):
     """A required field is absent or malformed."""
 
@@ -31,26 +35,30 @@ class _Lacks(Exception):
 
 
 def read_submission(data: bytes) -> Submission:
-    subject, entries, warnings = _split(read_json(data, "submission"))
+    subject, entries, outer = _split(read_json(data, "submission"))
+    unread = [(-1, value) for value in outer.values()]
     findings: list[Finding] = []
-    notes: list[list[str]] = []
+    notes: list[_LeftOut] = []
     rejected: list[Rejection] = []
     for index, entry in enumerate(entries):
-        left_out: list[str] = []
+        left_out: _LeftOut = {}
         try:
             findings.append(_finding(entry, left_out))
             notes.append(left_out)
+            unread.extend((index, value) for value in left_out.values())
         except _Lacks as lack:
+            unread.append((index, entry))
             reason = f"The finding at index {index} was rejected: {lack.why}."
             rejected.append(Rejection(index=index, field=lack.field, code="required_field", reason=reason))
     if rejected and not findings:
         first = rejected[0]["reason"].removeprefix("The finding ").replace(" was rejected:", ",").rstrip(".")
         raise BadInput("all_rejected", f"Every finding was rejected ({first}); each needs a path and a title or body.")
     findings = _with_unique_ids(findings)
-    return Submission(subject, findings, rejected, warnings + _warnings(findings, notes))
+    warnings = [f"Left out of the submission: {note}." for note in outer] + _warnings(findings, notes)
+    return Submission(subject, findings, rejected, warnings, sorted(map(digest, unread)))
 
 
-def _split(document: object) -> tuple[Subject, list[object], list[str]]:
+def _split(document: object) -> tuple[Subject, list[object], _LeftOut]:
     if isinstance(document, list):
         document = {"findings": document}
     key = next((key for key in document if _folded(key) == "findings"), "") if isinstance(document, dict) else ""
@@ -63,20 +71,20 @@ def _split(document: object) -> tuple[Subject, list[object], list[str]]:
     if len(entries) > limits.FINDINGS:
         reason = f"The submission has {len(entries):,} findings, over the limit of {limits.FINDINGS:,}; split it."
         raise TooLarge("too_many_findings", reason)
-    left_out: list[str] = []
+    left_out: _LeftOut = {}
     fields = _known(Subject, document, "", left_out)
-    if "base" in fields and fields.pop("diff", None) is not None:
-        left_out.append('"diff" (base is given too)')
+    if "base" in fields and "diff" in fields:
+        left_out['"diff" (base is given too)'] = {"diff": fields.pop("diff")}
     try:
         subject = Subject.model_validate(fields)
     except ValidationError as error:
         # Going on without the head or the base would judge other code than was meant.
         field, why = next(iter(_faults(error).items()))
         raise BadInput("bad_field", f'The submission\'s "{field}" is malformed ({why}); correct it.') from None
-    return subject, entries, [f"Left out of the submission: {note}." for note in left_out]
+    return subject, entries, left_out
 
 
-def _finding(entry: object, left_out: list[str]) -> Finding:
+def _finding(entry: object, left_out: _LeftOut) -> Finding:
     if not isinstance(entry, dict):
         raise _Lacks("path", "it is not a JSON object")
     fields = _known(Finding, entry, "", left_out)
@@ -90,21 +98,21 @@ def _finding(entry: object, left_out: list[str]) -> Finding:
     return finding
 
 
-def _related(entries: object, left_out: list[str]) -> list[Place]:
+def _related(entries: object, left_out: _LeftOut) -> list[Place]:
     entries = entries if isinstance(entries, list) else [entries]
     if len(entries) > limits.RELATED_PLACES:
-        left_out.append(f'"related" places after the first {limits.RELATED_PLACES}')
+        left_out[f'"related" places after the first {limits.RELATED_PLACES}'] = {"related": entries}
     places = []
     for entry in entries[: limits.RELATED_PLACES]:
         fields = _known(Place, entry, "related.", left_out) if isinstance(entry, dict) else {}
         try:
             places.append(_place(Place, fields, "related.", left_out))
         except _Lacks as lack:
-            left_out.append(f'a "related" place ({lack.why})')
+            left_out[f'a "related" place ({lack.why})'] = {"related": entry}
     return places
 
 
-def _place(model: type[_P], fields: dict[str, Any], prefix: str, left_out: list[str]) -> _P:
+def _place(model: type[_P], fields: dict[str, Any], prefix: str, left_out: _LeftOut) -> _P:
     try:
         place = model.model_validate(fields)
     except ValidationError as error:
@@ -115,7 +123,7 @@ def _place(model: type[_P], fields: dict[str, Any], prefix: str, left_out: list[
         faults = {"end_line": "it needs a line at or before it"}
     if "path" in faults:
         raise _Lacks("path", f'its "path" is malformed ({faults["path"]})' if "path" in fields else 'it has no "path"')
-    left_out.extend(f'malformed "{prefix}{field}" ({why})' for field, why in faults.items())
+    left_out.update({f'malformed "{prefix}{field}" ({why})': {field: fields[field]} for field, why in faults.items()})
     return _place(model, {field: fields[field] for field in fields.keys() - faults}, prefix, left_out)
 
 
@@ -126,7 +134,7 @@ def _faults(error: ValidationError) -> dict[str, str]:
     }
 
 
-def _known(model: type[Submitted], entry: dict[str, Any], prefix: str, left_out: list[str]) -> dict[str, Any]:
+def _known(model: type[Submitted], entry: dict[str, Any], prefix: str, left_out: _LeftOut) -> dict[str, Any]:
     """The entry's fields under their own names, whatever their letter case, less the absent ones."""
     names, fields = _names(model), {}
     for key, value in entry.items():
@@ -134,9 +142,9 @@ def _known(model: type[Submitted], entry: dict[str, Any], prefix: str, left_out:
         if value is None or (isinstance(value, str) and not value.strip() and name not in _MAY_BE_BLANK):
             continue
         if name is None:
-            left_out.append(f'unknown field "{prefix}{key[:_SHOWN_KEY_LENGTH]}"')
+            left_out[f'unknown field "{prefix}{key[:_SHOWN_KEY_LENGTH]}"'] = {key: value}
         elif name != key and (name in fields or entry.get(name) is not None):
-            left_out.append(f'"{prefix}{key[:_SHOWN_KEY_LENGTH]}" (another spelling of "{name}" is given too)')
+            left_out[f'"{prefix}{key[:_SHOWN_KEY_LENGTH]}" (another spelling of "{name}" is given too)'] = {key: value}
         else:
             fields[name] = value
     return fields
@@ -165,11 +173,11 @@ def _with_unique_ids(findings: list[Finding]) -> list[Finding]:
     return named
 
 
-def _warnings(findings: list[Finding], notes: list[list[str]]) -> list[str]:
+def _warnings(findings: list[Finding], notes: list[_LeftOut]) -> list[str]:
     """One warning for each fault, however many findings share it."""
     sharing = defaultdict(list)
     for finding, left_out in zip(findings, notes, strict=True):
-        for note in set(left_out):
+        for note in left_out:
             sharing[note].append(finding.id)
     warnings = []
     for note, ids in sorted(sharing.items()):

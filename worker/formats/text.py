@@ -23,7 +23,6 @@ _UNTRIED = {"no_quote", "not_run", "pending"}
 _INDENT = " " * 12
 _LABEL_WIDTH = 12
 _TITLE_LENGTH = 200
-_CODE_LINES = 12
 
 
 def render(result: Result, width: int) -> Iterator[Text]:
@@ -92,12 +91,8 @@ def _step(name: str, outcome: str, reason: str, width: int) -> Text:
 
 def _code(code: str, first_line: int) -> Iterator[Text]:
     rows = textwrap.dedent(inert(code)).rstrip().split("\n")
-    for number, row in enumerate(rows[:_CODE_LINES], first_line):
+    for number, row in enumerate(rows, first_line):
         yield Text.assemble((f"{_INDENT}{number:>{_LABEL_WIDTH + 3}} | ", "dim"), row.expandtabs(4))
-    if len(rows) > _CODE_LINES:
-        yield Text(
-            f"{_INDENT}{' ' * _LABEL_WIDTH}and {counted(len(rows) - _CODE_LINES, 'more line')} in the JSON", "dim"
-        )
 
 
 def _hanging(label: Text, words: str, width: int, style: str = "") -> Text:

@@ -5,22 +5,21 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from worker.ledger.database import insert_new
 from worker.ledger.schema import receipt_heads, receipts
 from worker.model.result import ReceiptSummary
 
 
 def add(
     connection: Connection, repository_id: int, envelope: bytes, summary: ReceiptSummary, heads: Iterable[str]
-) -> int | None:
-    """The new row's id; None if the receipt was there already."""
-    row = {"repository_id": repository_id, "digest": summary["id"], "signer": summary["signer"], "summary": summary}
-    receipt: int | None = connection.scalar(
-        insert_new(receipts).values(**row, envelope=envelope, created_at=time.time()).returning(receipts.c.id)
-    )
-    if receipt is not None:
-        connection.execute(insert_new(receipt_heads), [{"head": head, "receipt_id": receipt} for head in heads])
-    return receipt
+) -> tuple[int, bool]:
+    """The row's id, and whether it is new."""
+    key = {"digest": summary["id"], "signer": summary["signer"]}
+    if known := connection.scalar(select(receipts.c.id).filter_by(**key)):
+        return known, False
+    row = key | {"repository_id": repository_id, "summary": summary, "envelope": envelope, "created_at": time.time()}
+    receipt = connection.execute(receipts.insert().values(row).returning(receipts.c.id)).scalar_one()
+    connection.execute(receipt_heads.insert(), [{"head": head, "receipt_id": receipt} for head in heads])
+    return receipt, True
 
 
 def serving(connection: Connection, repository_id: int, head: str) -> dict[int, ReceiptSummary]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, select
@@ -74,7 +74,9 @@ def cases(connection: Connection, review: str) -> list[Case]:
 
 def case(connection: Connection, review: str, finding: str) -> Case | None:
     row = connection.execute(select(findings).where(findings.c.review_id == review, findings.c.id == finding)).first()
-    return _case(row) if row else None
+    if row is None:
+        return None
+    return replace(_case(row), witnesses=[seen for _, seen in witnesses.of_review(connection, review, finding)])
 
 
 def load(connection: Connection, state: Standing) -> Review:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from worker.ledger.database import insert_new
 from worker.ledger.schema import witnesses
 from worker.model.digest import digest
-from worker.model.witness import Witness
+from worker.model.witness import Step, Witness
 
 _FIELDS = ("step", "outcome", "code", "reason", "evidence")
 
@@ -24,8 +24,16 @@ def append(connection: Connection, review: str, seen: Iterable[tuple[str, Witnes
         connection.execute(insert_new(witnesses), rows)
 
 
-def of_review(connection: Connection, review: str) -> Iterator[tuple[str, Witness]]:
-    """By finding id, oldest first."""
+def of_review(connection: Connection, review: str, finding: str | None = None) -> Iterator[tuple[str, Witness]]:
+    """By finding id, oldest first; of all the findings, or of one."""
     query = select(witnesses.c.finding_id, *witnesses.c[_FIELDS]).where(witnesses.c.review_id == review)
-    for finding, *said in connection.execute(query.order_by(witnesses.c.id)):
-        yield finding, Witness(*said)
+    if finding is not None:
+        query = query.where(witnesses.c.finding_id == finding)
+    for name, *said in connection.execute(query.order_by(witnesses.c.id)):
+        yield name, Witness(*said)
+
+
+def gave_up(connection: Connection, review: str, step: Step) -> bool:
+    """Whether the step has ever come out `not_run` for a finding of the review."""
+    query = select(witnesses.c.id).filter_by(review_id=review, step=step, outcome="not_run").limit(1)
+    return connection.scalar(query) is not None

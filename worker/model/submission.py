@@ -25,8 +25,10 @@ class Submission:
     findings: list[Finding]
     rejected: list[Rejection]
     warnings: list[str]
+    # The digests of what was rejected or left out.
+    unread: list[str]
 
     def identify(self) -> str:
-        """The review's id. Absent fields do not count, so that a field added in a later release changes no id."""
+        """The review's id: of what was sent, less absent fields, and never of words that a release may change."""
         parts = [part.model_dump(exclude_defaults=True) for part in (self.subject, *self.findings)]
-        return digest([parts, self.rejected, self.warnings])[:32]
+        return digest([parts, self.unread])[:32]

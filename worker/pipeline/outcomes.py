@@ -8,6 +8,8 @@ from worker.model.witness import Step, Witness
 
 # Weakest first. A join that could not be done says more than one that missed.
 _STRENGTH = ("no_match", "not_run", "inconclusive", "not_reproduced", "reproduced", "verified")
+# The probe started, and the sandbox could not give it what it needs.
+_SANDBOX_LACKS = {"missing_import", "sandbox_lost"}
 _FAILED = "review_failed", "The review failed before this step."
 
 
@@ -59,7 +61,7 @@ def unchecked(case: Case) -> Iterator[Witness]:
     if not case.stands:
         return
     probed, joined = _strongest(case, "reproduction"), _strongest(case, "verification")
-    if probed and probed.outcome in ("not_run", "inconclusive") and not probed.evidence.get("runs"):
+    if probed and (not probed.evidence.get("runs") or probed.code in _SANDBOX_LACKS):
         yield probed
     if joined and joined.outcome == "not_run":
         yield joined
@@ -67,10 +69,14 @@ def unchecked(case: Case) -> Iterator[Witness]:
 
 def _strongest(case: Case, step: Step) -> Witness | None:
     """Of equals, the nearest miss, and then the latest."""
+    tried = [witness for witness in reversed(case.witnesses) if witness.step == step]
+    if len(tried) < 2:
+        return tried[0] if tried else None
+    # A join that was given up is history once that receipt has been joined.
+    joined = {witness.evidence["receipt"] for witness in tried if witness.outcome == "no_match"}
     return max(
-        (witness for witness in reversed(case.witnesses) if witness.step == step),
+        (seen for seen in tried if not (seen.outcome == "not_run" and seen.evidence.get("receipt") in joined)),
         key=lambda witness: (_STRENGTH.index(witness.outcome), _closeness(witness)),
-        default=None,
     )
 
 
@@ -79,7 +85,7 @@ def _closeness(witness: Witness) -> int:
         return 0
     from receipts.outcomes import MISS_CODES  # Only a review with a receipt pays for the import.
 
-    return MISS_CODES.index(witness.code)
+    return MISS_CODES.index(witness.code) if witness.code in MISS_CODES else 0
 
 
 def _ruled_out(case: Case, review: Review) -> tuple[str, str] | None:

@@ -19,6 +19,8 @@ from worker.pipeline.progress import Progress
 from worker.sources.checkout import Checkout, Snapshot
 
 _TRIES_IN_ONE_PROCESS = 3
+# Nearly any probe depends on some line of a longer range.
+_WIDEST_PLACE = 80
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Prover:
         probe = read_probe(raw_probe, anchor["path"])
         if isinstance(probe, Unreadable):
             return _not_run(probe.code, probe.reason)
+        if case.grounding != "matched" and (anchor["end_line"] or 0) - (anchor["line"] or 0) >= _WIDEST_PLACE:
+            reason = f"The finding cites more than {_WIDEST_PLACE} lines; quote or cite the code that has the defect."
+            return _not_run("range_too_wide", reason)
         backend = self._open()
         if isinstance(backend, Unavailable):
             return _not_run(backend.code, backend.reason)
@@ -90,6 +95,16 @@ def reproduce_all(cases: Sequence[Case], checkout: Checkout, choice: Choice, pro
         finally:
             interrupted.set()
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def is_judged(case: Case, raw_probe: object) -> bool:
+    """Whether this very probe has had its ruling. Run again and again, one that works by chance would pass."""
+    probe = read_probe(raw_probe, case.finding.path)
+    return isinstance(probe, Probe) and any(
+        (witness.outcome in ("reproduced", "not_reproduced") or witness.code == "flaky")
+        and witness.evidence["probe"] == probe.as_json()
+        for witness in case.witnesses
+    )
 
 
 def probe_warnings(cases: Iterable[Case]) -> list[str]:

@@ -10,7 +10,7 @@ from receipts.keys import PublicKey, read_public
 from sandbox.probe import Unreadable, read_probe
 from worker.formats.document import read_json
 from worker.formats.submission import read_submission
-from worker.ledger import receipts, repositories, reviews, work
+from worker.ledger import receipts, repositories, reviews, witnesses, work
 from worker.ledger.database import Ledger
 from worker.model.access import Grant
 from worker.model.errors import BadInput, NotAllowed, NotFound, OverQuota, TooLarge
@@ -66,11 +66,13 @@ class Intake:
                     "review_failed", f"The review has failed, so no probe can run: {state.failure['reason']}"
                 )
             self._keep_quota(connection, state.repository)
-            detail = {"finding": finding, "probe": raw}
+            detail = {"finding": finding, "probe": probe.as_json()}
             work.owe(connection, state.repository.id, review, "probe", [detail], held_back=not state.grounded)
         return list(probe.warnings)
 
     def upload(self, grant: Grant, envelope: bytes) -> ReceiptSummary:
+        """The same receipt again changes nothing, except that it retries a join which was given up."""
+
         def trusted(name: str) -> list[PublicKey]:
             _require(grant, name)
             return trusted_keys(self._ledger, name)
@@ -81,8 +83,9 @@ class Intake:
         summary = summary_of(receipt)
         with self._ledger.write() as connection:
             repository = repositories.named(connection, receipt.repository)
-            if (stored := receipts.add(connection, repository.id, envelope, summary, receipt.heads)) is not None:
-                for review in reviews.anchored_at(connection, repository.id, list(receipt.heads)):
+            stored, is_new = receipts.add(connection, repository.id, envelope, summary, receipt.heads)
+            for review in reviews.anchored_at(connection, repository.id, list(receipt.heads)):
+                if is_new or witnesses.gave_up(connection, review, "verification"):
                     work.owe(connection, repository.id, review, "join", [{"receipt": stored}])
         return summary
 

@@ -11,7 +11,7 @@ from worker.model.result import Reasoned
 from worker.model.witness import Witness
 from worker.model.work import Claim
 from worker.pipeline.ground import Grounded, ground
-from worker.pipeline.reproduce import Prover, probe_warnings
+from worker.pipeline.reproduce import Prover, is_judged, probe_warnings
 from worker.pipeline.verify import admitted, verify
 from worker.service.intake import trusted_keys
 from worker.service.settings import Settings
@@ -38,7 +38,7 @@ class Jobs:
     def run(self, claim: Claim, state: reviews.Standing) -> Outcome:
         return {"ground": self._ground, "probe": self._probe, "join": self._join}[claim.kind](claim, state)
 
-    def give_up(self, claim: Claim, code: str, reason: str) -> Outcome:
+    def give_up(self, claim: Claim, state: reviews.Standing, code: str, reason: str) -> Outcome:
         """The outcome of work that cannot be done. It never earns a tier, and it shows in the result."""
         if claim.kind == "ground":
             return Outcome(failure=Reasoned(code=code, reason=reason))
@@ -46,7 +46,8 @@ class Jobs:
             return Outcome([(claim.detail["finding"], Witness("reproduction", "inconclusive", code, reason))])
         with self._ledger.read() as connection:
             cases = reviews.cases(connection, claim.review)
-        not_run = Witness("verification", "not_run", code, reason)
+            receipt = receipts.serving(connection, state.repository.id, state.head)[claim.detail["receipt"]]
+        not_run = Witness("verification", "not_run", code, reason, {"receipt": receipt["id"]})
         return Outcome([(case.finding.id, not_run) for case in cases if case.stands])
 
     def _ground(self, claim: Claim, state: reviews.Standing) -> Outcome:
@@ -62,8 +63,10 @@ class Jobs:
         with self._ledger.read() as connection:
             case = reviews.case(connection, claim.review, claim.detail["finding"])
         assert case is not None, "Work is owed only for stored findings."
-        tree = Snapshot(open_checkout(self._fetch(state), state.head).head)
-        attempt = self._prover.prove(tree, case, claim.detail.get("probe", case.finding.probe))
+        probe = claim.detail.get("probe", case.finding.probe)
+        if is_judged(case, probe):
+            return Outcome()
+        attempt = self._prover.prove(Snapshot(open_checkout(self._fetch(state), state.head).head), case, probe)
         return Outcome([(case.finding.id, attempt.witness)], retry=attempt.retry)
 
     def _join(self, claim: Claim, state: reviews.Standing) -> Outcome:

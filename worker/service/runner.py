@@ -44,18 +44,18 @@ class Runner:
 
     def _attempt(self, claim: Claim, state: reviews.Standing) -> Outcome:
         if claim.lapses >= MAX_LAPSES:
-            reason = f"Its worker died {claim.lapses} times on this work; see the worker's log and memory, then retry."
-            return self._jobs.give_up(claim, "worker_died", reason)
+            reason = f"Its worker died {claim.lapses} times on this; see the worker's log, then send it again."
+            return self._jobs.give_up(claim, state, "worker_died", reason)
         try:
             return self._jobs.run(claim, state)
         except BadInput as error:
-            return self._jobs.give_up(claim, error.code, error.reason)
+            return self._jobs.give_up(claim, state, error.code, error.reason)
         except Unfinished as error:
             code, reason = error.code, error.reason
         except Exception:
             log.exception("review %s: %s failed", claim.review, claim.kind)
             code, reason = "internal_error", "The worker failed on this work; its log has the cause."
-        return Outcome(retry=True) if claim.retries < MAX_RETRIES else self._jobs.give_up(claim, code, reason)
+        return Outcome(retry=True) if claim.retries < MAX_RETRIES else self._jobs.give_up(claim, state, code, reason)
 
     def _store(self, connection: Connection, claim: Claim, state: reviews.Standing, outcome: Outcome) -> str:
         again = outcome.retry and claim.retries < MAX_RETRIES

@@ -14,10 +14,11 @@ def fingerprint_of(case: Case) -> str:
     # The matched source, since the quote may carry a gutter of line numbers.
     matched = next((witness.evidence["text"] for witness in case.witnesses if witness.tier == "GROUNDED"), None)
     code = "".join((matched or finding.quote or "").split())
-    # A reviewer words one defect differently from run to run, so its words come last.
-    defect = sorted(finding.cwe) or finding.rule or _words(finding.title or finding.body or "")
+    kind = sorted(finding.cwe) or finding.rule
+    # A reviewer words one defect differently from run to run, so its words count only where code and kind cannot.
+    words = [] if code and kind else _words(finding.title or finding.body or "")
     place = (anchor["path"], anchor["symbol"]) if anchor else (finding.path, finding.symbol)
-    return digest([*place, code, defect])[:32]
+    return digest([*place, code, kind, words])[:32]
 
 
 def _words(text: str) -> list[str]:

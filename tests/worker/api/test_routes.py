@@ -126,13 +126,16 @@ def test_a_probe_is_queued_for_a_stored_finding_if_it_can_be_read(client, review
     route = f"/v1/reviews/{review}/findings/{{}}/probes"
     queued = client().post(route.format("a%2Fb%20c"), json=PROBE | {"image": "mine"})
     assert (queued.status_code, queued.json()["finding"], len(queued.json()["warnings"])) == (202, "a/b c", 1)
+    endless = json.dumps(PROBE | {"timeout": float("inf")})
+    assert client().post(route.format("scanned"), content=endless).status_code == 202
+    assert client().get(f"/v1/reviews/{review}").json()["status"] == "pending"
     assert problem(client().post(route.format("none"), json=PROBE)) == (404, "unknown_finding")
     assert problem(client().post(route.format("scanned"), json={"script": "pass"})) == (422, "probe_unreadable")
 
 
 def test_every_other_mistake_is_a_problem_document_too(client, review):
     assert problem(client().get("/v1/nothing")) == (404, "no_such_route")
-    assert problem(client().delete(f"/v1/reviews/{review}")) == (405, "no_such_route")
+    assert problem(client().delete(f"/v1/reviews/{review}")) == (405, "wrong_method")
     for query in ("wait=soon", "wait=-1", "wait=nan", "after=x"):
         assert problem(client().get(f"/v1/reviews/{review}?{query}")) == (422, "bad_parameter")
 

@@ -117,6 +117,15 @@ def test_a_probe_that_fails_keeps_the_finding_and_shows_its_transcript(check):
     assert (finding["reproduction"]["attempt"]["runs"][0]["stdout"]["text"], result["complete"]) == ("4.0\n", True)
 
 
+def test_a_probe_earns_nothing_for_a_whole_file_and_one_that_lacks_an_import_is_a_gap(check, repo):
+    write(repo, {"cart.py": CODE + "\n" * 80})
+    wide = PROBED | {"id": "wide", "quote": None, "line": 1, "end_line": 81}
+    lacking = PROBED | {"probe": PROBED["probe"] | {"script": "import cart, not_installed\ncart.mean([])"}}
+    result = check([wide, lacking])
+    assert tiers(result) == {"wide": "MODEL", "probed": "GROUNDED"}
+    assert [gap["code"] for gap in result["gaps"]] == ["range_too_wide", "missing_import"]
+
+
 def test_with_no_sandbox_a_probe_is_a_gap_with_the_remedy(check, tmp_path):
     result = check([PROBED], env=shop.environment(PATH=tmp_path, DOCKER_HOST=f"unix://{tmp_path}/none.sock"))
     reproduction = result["findings"][0]["reproduction"]

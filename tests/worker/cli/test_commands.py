@@ -32,6 +32,12 @@ def test_keygen_bandit_sign_and_check_as_ci_runs_them(repo, tmp_path):
     assert tiers(json.loads(checked.stdout)) == {"scanned": "VERIFIED"}
 
 
+def test_a_key_made_inside_a_checkout_and_a_guessed_name_are_warned_of(repo):
+    assert "move it out" in prooftier("keygen", "ci", cwd=repo).stderr
+    signing = prooftier("sign", "-", "--key", "ci.key", "--output", "-", cwd=repo, input=shop.scan(repo).decode())
+    assert ("payload" in json.loads(signing.stdout), "--repository" in signing.stderr) == (True, True)
+
+
 def test_bad_input_to_keygen_and_sign_gets_one_sentence_and_loses_nothing(repo, key, tmp_path):
     (sarif := tmp_path / "scan.sarif").write_bytes(shop.scan(repo))
     (empty := tmp_path / "empty.sarif").touch()

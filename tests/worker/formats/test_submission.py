@@ -117,10 +117,22 @@ def test_a_repeated_id_gets_a_suffix_that_no_other_finding_has():
     assert ids == ["a", "a-3", "a-2", "a-4"]
 
 
+def test_submissions_that_differ_only_in_what_was_set_aside_are_different_reviews():
+    documents = [
+        [LEAST],
+        [LEAST, {}],
+        [LEAST | {"tier": "VERIFIED"}],
+        [LEAST | {"tier": "GROUNDED"}],
+        {"findings": [LEAST], "roster": ["a"]},
+        {"findings": [LEAST], "roster": ["b"]},
+    ]
+    assert len({read(document).identify() for document in documents}) == len(documents)
+
+
 def test_ids_that_users_have_stored_stay_the_same():
     submission = read({"repository": "acme/shop", "findings": [LEAST, LEAST]})
     assert [finding.id for finding in submission.findings] == ["f42adeaabad4", "f42adeaabad4-2"]
-    assert submission.identify() == "e2ff9e289f94345928894ffd7925b6e0"
+    assert submission.identify() == "5d8bbcb1588a5fa9c98a966d39a26fd0"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,11 @@ OUTCOMES = {
     "reproduction": ["reproduced", "not_reproduced", "inconclusive", "not_run"],
     "verification": ["verified", "no_match", "not_run"],
 }
-EVERY = [Witness(step, outcome, outcome, "A reason.") for step, outcomes in OUTCOMES.items() for outcome in outcomes]
+EVERY = [
+    Witness(step, outcome, outcome, "A reason.", {"receipt": "r"})
+    for step, outcomes in OUTCOMES.items()
+    for outcome in outcomes
+]
 witnesses = st.lists(st.sampled_from(EVERY), max_size=12)
 
 

@@ -178,13 +178,25 @@ def test_a_probe_that_keeps_killing_its_worker_ends_inconclusive(service, head):
     assert [gap["code"] for gap in result["gaps"]] == ["worker_died"]
 
 
-def test_a_join_that_keeps_killing_its_worker_is_a_gap(service, repo, head, key):
-    service.settled(review := service.submit(head, [SCANNED]))
+def test_a_join_that_keeps_killing_its_worker_is_a_gap_until_the_receipt_is_sent_again(service, repo, head, key):
+    service.settled(review := service.submit(head, [SCANNED, QUOTED]))
     service.intake.upload(ANYONE, shop.receipt(repo, key))
     for _ in range(MAX_LAPSES):
         service.die(Queue.REVIEWS)
     result = service.settled(review)
-    assert (tiers(result), [gap["code"] for gap in result["gaps"]]) == ({"scanned": "GROUNDED"}, ["worker_died"])
+    assert (tiers(result)["scanned"], [gap["code"] for gap in result["gaps"]]) == ("GROUNDED", ["worker_died"] * 2)
+    service.intake.upload(ANYONE, shop.receipt(repo, key))
+    result = service.settled(review)
+    assert (tiers(result)["scanned"], result["complete"]) == ("VERIFIED", True)
+
+
+@pytest.mark.parametrize("probe", [PROBE, {"script": "import cart\nprint(cart.mean([4]))", "expect": {"prints": "3"}}])
+def test_a_probe_that_has_had_its_ruling_gets_no_second_chance(service, head, monkeypatch, probe):
+    judged = service.settled(review := service.submit(head, [QUOTED | {"probe": probe}]))["findings"]
+    runs = []
+    monkeypatch.setattr(Prover, "prove", lambda *given: runs.append(given))
+    service.intake.add_probe(ANYONE, review, "quoted", json.dumps(probe | {"timeout": "10"}).encode())
+    assert (service.settled(review)["findings"], runs) == (judged, [])
 
 
 def test_a_fault_of_the_sandbox_is_retried(service, head, monkeypatch):

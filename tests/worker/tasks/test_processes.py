@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -179,6 +180,20 @@ def test_a_pending_review_never_exits_as_an_approval(deployment, empty_redis, he
     deployment.serve()
     polled = deployment.run("status", deployment.submit(head, []), "--wait", "--timeout", 0.1)
     assert (polled.returncode, "Pending." in polled.stdout, "prooftier worker" in polled.stderr) == (3, True, True)
+
+
+def test_a_waiting_client_outlasts_a_restart_of_the_service(deployment, empty_redis, head):
+    api = deployment.serve()
+    review = deployment.submit(head, [QUOTED])
+    client = deployment.start(shop.PROOFTIER, "status", review, "--wait")
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(deployment.http.get, f"/v1/reviews/{review}?wait=60")
+        deployment.run("status", review)
+        api.terminate()
+        assert (held.result().json()["status"], api.wait(60)) == ("pending", 0)
+    del deployment.env["PROOFTIER_BROKER_URL"]
+    deployment.serve()
+    assert client.wait(120) == 0
 
 
 def test_settings_that_cannot_work_are_named(deployment):

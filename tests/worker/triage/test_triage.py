@@ -39,6 +39,10 @@ def test_a_fingerprint_outlives_new_words_only_when_the_kind_is_named():
     assert len(set(map(fingerprint_of, others))) == len(others)
 
 
+def test_two_findings_of_one_kind_that_quote_nothing_have_different_fingerprints():
+    assert fingerprint_of(case("", cwe=20, title="Unbounded")) != fingerprint_of(case("", cwe=20, title="Unchecked"))
+
+
 def test_no_confidence_lifts_an_opinion_over_a_grounded_finding():
     assert score_of(case(confidence=1), "MODEL")["value"] < score_of(case(confidence=0), "GROUNDED")["value"]
     values = [score_of(case(confidence=1), tier)["value"] for tier in TIERS]
