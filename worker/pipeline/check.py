@@ -1,5 +1,6 @@
 """Every step of one review, in one process."""
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from receipts.keys import PublicKey
     from sandbox.backends.choice import Choice
 
+_MOST_PROCESSES = 4
+
 
 def check(
     submission: Submission,
@@ -25,7 +28,7 @@ def check(
     trusted: Sequence["PublicKey"] = (),
     progress: Progress = unseen,
 ) -> Result:
-    grounded = ground(submission.findings, checkout, progress)
+    grounded = ground(submission.findings, checkout, progress, min(os.cpu_count() or 1, _MOST_PROCESSES))
     review = Review(
         id=submission.identify(),
         subject=submission.subject,

@@ -1,6 +1,6 @@
 """Step one: find each finding's places in the source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from grounding.anchor import Anchor
@@ -15,6 +15,9 @@ from worker.pipeline.progress import Progress, unseen
 from worker.sources.checkout import Checkout
 from worker.triage.disposition import wrong_checkout
 
+# The fewest citations that repay a fork.
+_WORTH_A_PROCESS = 750
+
 
 @dataclass(frozen=True)
 class Grounded:
@@ -23,9 +26,11 @@ class Grounded:
     failure: result.Reasoned | None
 
 
-def ground(findings: Sequence[Finding], checkout: Checkout, progress: Progress = unseen) -> Grounded:
+def ground(
+    findings: Sequence[Finding], checkout: Checkout, progress: Progress = unseen, processes: int = 1
+) -> Grounded:
     citations = [_citation(place) for finding in findings for place in (finding, *finding.related)]
-    answers = dict(progress(Grounder(checkout.head, checkout.diff).ground_all(citations), len(citations), "Grounding"))
+    answers = dict(progress(_answers(citations, checkout, processes), len(citations), "Grounding"))
     in_order = map(answers.pop, range(len(citations)))
     cases = []
     for finding in findings:
@@ -34,6 +39,16 @@ def ground(findings: Sequence[Finding], checkout: Checkout, progress: Progress =
     diff = checkout.diff
     warnings = [] if diff is None else list(diff.warnings)
     return Grounded(cases, warnings, wrong_checkout(cases, empty_diff=diff is not None and diff.is_empty))
+
+
+def _answers(citations: Sequence[Citation], checkout: Checkout, processes: int) -> Iterator[tuple[int, Grounding]]:
+    grounder = Grounder(checkout.head, checkout.diff)
+    processes = min(processes, len(citations) // _WORTH_A_PROCESS)
+    if processes < 2:
+        return grounder.ground_all(citations)
+    from worker.pipeline.shares import ground_in_shares
+
+    return ground_in_shares(grounder, citations, processes)
 
 
 def _citation(place: Place) -> Citation:

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+from tests.repository import commit, git
+from worker.model.finding import Finding
+from worker.pipeline import shares
+from worker.pipeline.ground import ground
+from worker.sources.checkout import open_checkout
+
+# The test runner has a thread, which `check` has not.
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+
+FINDINGS = [
+    Finding(path=f"m{n % 7}.py", quote=f"v{n % 60} = f({n % 50})", title="A defect", id=str(n)) for n in range(2400)
+]
+
+
+@pytest.fixture
+def checkout(repo, head):
+    commit(repo, {f"m{m}.py": "\n" * m + "".join(f"v{n} = f({n})\n" for n in range(50)) for m in range(6)})
+    git(repo, "gc", "--quiet")
+    return open_checkout(repo, "HEAD", head)
+
+
+def test_several_processes_give_the_answers_of_one(checkout):
+    alone = ground(FINDINGS, checkout)
+    assert {case.grounding for case in alone.cases} == {"matched", "unmatched", "not_found"}
+    assert ground(FINDINGS, checkout, processes=3) == alone
+
+
+def test_the_share_of_a_process_that_dies_is_not_lost(checkout, monkeypatch):
+    monkeypatch.setattr(shares, "_answer", lambda *_: os._exit(1))
+    assert ground(FINDINGS, checkout, processes=2) == ground(FINDINGS, checkout)
