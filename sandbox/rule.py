@@ -20,7 +20,7 @@ from sandbox.fault import brief
 from sandbox.place import Place
 from sandbox.probe import Exits, Expectation, Hangs, Prints, Raises
 from sandbox.run import Raised, Run
-from sandbox.wording import expected, observed
+from sandbox.wording import expected, named, observed
 
 _LIMITS = {
     "time": ("timed_out", "raise `timeout`, or expect `hangs`"),
@@ -54,10 +54,11 @@ def judge(expect: Expectation, place: Place, runs: Sequence[Run], knock_out: Run
             )
     if len(runs) < len(RUN_SEEDS) or knock_out is None:
         return None
+    shown = "exited with status 0" if expect == Exits(0) else observed(runs[0])
     return _not_dependent(expect, place, runs[0], knock_out) or Ruling(
         "reproduced",
         "reproduced",
-        f"The probe {observed(runs[0])} in {len(runs)} of {len(runs)} runs, and not with {place.lines} knocked out.",
+        f"The probe {shown} in {len(runs)} of {len(runs)} runs, and not with {place.lines} knocked out.",
     )
 
 
@@ -70,7 +71,8 @@ def _hindered(expect: Expectation, run: Run) -> Ruling | None:
     if run.patched:
         return _doubt(
             "probe_patches_code",
-            f"The probe {brief(run.patched)}, which changes the code under test; pass fakes as arguments instead.",
+            f"The probe {brief(run.patched)}, which changes the code under test; pass plain fakes, such as a "
+            "`types.SimpleNamespace`, as arguments instead.",
         )
     if run.limit and not (run.limit == "time" and isinstance(expect, Hangs)):
         code, remedy = _LIMITS[run.limit]
@@ -90,6 +92,19 @@ def _excused(raised: Raised | None) -> Ruling | None:
             "missing_import",
             f"The sandbox could not import `{brief(raised.detail)}`; a probe has only the repository and the "
             "packages of the sandbox's image, so check the name and `workdir`.",
+        )
+    if raised and raised.excuse == "metadata":
+        return _doubt(
+            "missing_import",
+            f"The code asks for the installed metadata of `{brief(raised.detail)}`, which the source does not have "
+            "until it is installed; load the cited file by its path, or have the probe put a `.dist-info` folder "
+            "under /tmp and on `sys.path`.",
+        )
+    if raised and raised.excuse == "absent":
+        return _doubt(
+            "stopped_by_seal",
+            f"The code needs {brief(raised.detail)}, which the sandbox lacks; have the probe supply it, or call code "
+            "that does without it.",
         )
     if raised and raised.excuse == "seal":
         return _doubt(
@@ -119,11 +134,9 @@ def _line_not_run(place: Place, run: Run) -> Ruling | None:
 def _not_shown(expect: Expectation, run: Run) -> Ruling | None:
     # 1. The declared behaviour appears, and it is the repository's.
     if run.raised and (run.raised.by_probe or run.raised.site is None):
-        return _doubt(
-            "raised_by_probe",
-            f"The probe's own code raised {brief(run.raised.names[0])} ({brief(run.raised.message, 100)}); only an "
-            "exception that comes out of the repository counts.",
-        )
+        return _own_exception(run.raised, "")
+    if run.mistake:
+        return _own_exception(run.mistake, ", which was then caught")
     if not _appears(expect, run):
         reason = f"The probe was to {expected(expect)}, but it {observed(run)}."
         return Ruling("not_reproduced", "behaviour_differs", reason)
@@ -133,6 +146,14 @@ def _not_shown(expect: Expectation, run: Run) -> Ruling | None:
             "At the timeout the probe was waiting or looping in its own code; make one call that does not return.",
         )
     return None
+
+
+def _own_exception(raised: Raised, fate: str) -> Ruling:
+    return _doubt(
+        "raised_by_probe",
+        f"The probe's own code raised {named(raised)}{fate}; only an exception that comes out of the repository "
+        "counts, so print the value and expect `prints`.",
+    )
 
 
 def _appears(expect: Expectation, run: Run) -> bool:
@@ -157,6 +178,12 @@ def _printed(run: Run) -> str:
 
 def _not_dependent(expect: Expectation, place: Place, run: Run, control: Run) -> Ruling | None:
     # 4. A control run shows that the behaviour depends on the cited code.
+    if expect == Exits(0) and not run.computed_exit and _lingers(expect, run, control):
+        return _doubt(
+            "survives_knock_out",
+            f"Status 0 is how any script ends, also with {place.lines} knocked out; end with `sys.exit(main())`, or "
+            "print what the call returns and expect `prints`.",
+        )
     if _lingers(expect, run, control):
         return _doubt(
             "survives_knock_out",
@@ -183,6 +210,9 @@ def _lingers(expect: Expectation, run: Run, control: Run) -> bool:
             return all(line.strip() in rest for line in text.splitlines())
         case Exits() if run.raised and any(raised.names == run.raised.names for raised in _exceptions(control)):
             return True
+        case Exits(0) if run.computed_exit and control.ran_to_end:
+            # The exit was abandoned with the cited code. The control's 0 is only what Python gives for no status.
+            return False
         case _:
             return _appears(expect, control)
 

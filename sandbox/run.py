@@ -23,7 +23,7 @@ class Raised:
     site: Site | None = None
     by_probe: bool = False
     # Set when this exception, or one that led to it, is the sandbox's doing and not the code's.
-    excuse: Literal["import", "memory", "seal"] | None = None
+    excuse: Literal["import", "metadata", "memory", "seal", "absent"] | None = None
     detail: str = ""
 
 
@@ -45,6 +45,12 @@ class Run:
     raised: Raised | None = None
     # An exception with an excuse that came out of the repository, and that the probe caught.
     caught: Raised | None = None
+    # An exception of the probe's own, after the cited code ran, that the probe or a library caught.
+    mistake: Raised | None = None
+    # The probe ran off the end of its script.
+    ran_to_end: bool = False
+    # It ended through an exit in the repository, or one of its own whose status is no literal.
+    computed_exit: bool = False
     # In a control: the exceptions that would have ended the probe, had it not been made to go on.
     passed_over: tuple[Raised, ...] = ()
     # At the timeout: the innermost line of the repository on the stack, unless the probe was in a loop of its own.
@@ -67,6 +73,9 @@ def read_run(report: dict[str, Any]) -> Run:
         limit=report["limit"],
         raised=_raised(report["raised"]) if report["raised"] else None,
         caught=_raised(report["caught"]) if report["caught"] else None,
+        mistake=_raised(report["mistake"]) if report["mistake"] else None,
+        ran_to_end=report["ran_to_end"] is True,
+        computed_exit=report["computed_exit"] is True,
         passed_over=tuple(map(_raised, report["passed_over"])),
         stuck_at=_site(report["stuck_at"]),
         patched=report["patched"],

@@ -3,7 +3,7 @@
 from sandbox import limits
 from sandbox.fault import brief
 from sandbox.probe import Exits, Expectation, Prints, Raises
-from sandbox.run import Limit, Run, Site
+from sandbox.run import Limit, Raised, Run, Site
 
 _LIMITS: dict[Limit, str] = {
     "time": "was still running at its timeout",
@@ -18,8 +18,7 @@ def observed(run: Run) -> str:
     if run.limit:
         return _LIMITS[run.limit] + at(run.stuck_at)
     if run.raised:
-        message = f" ({brief(run.raised.message, 100)})" if run.raised.message else ""
-        return f"raised {brief(run.raised.names[0])}{message}{at(run.raised.site)}"
+        return f"raised {named(run.raised)}{at(run.raised.site)}"
     if run.status < 0:
         return f"was ended by signal {-run.status}"
     if run.status > 0:
@@ -37,6 +36,10 @@ def expected(expect: Expectation) -> str:
             return f"exit with status {status}"
         case _:
             return "hang"
+
+
+def named(raised: Raised) -> str:
+    return brief(raised.names[0]) + (f" ({brief(raised.message, 100)})" if raised.message else "")
 
 
 def at(site: Site | None) -> str:

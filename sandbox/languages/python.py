@@ -7,9 +7,12 @@ from importlib.resources import files
 from importlib.util import MAGIC_NUMBER
 
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
-_RUNNER = ("record", "origin", "handlers", "loading", "raised", "patches", "hooks", "tripwire", "runner")
+_RUNNER = (
+    *("record", "origin", "handlers", "loading", "tracebacks", "excuses", "raised", "mistakes", "patches"),
+    *("hooks", "tripwire", "runner"),
+)
 _SUPERVISOR = (
-    *("record", "refusal", "handlers", "syntax", "cited", "conduct", "knock_out", "task"),
+    *("record", "refusal", "handlers", "syntax", "cited", "conduct", "catches", "intent", "knock_out", "task"),
     *("seal", "stacks", "watch", "supervisor"),
 )
 

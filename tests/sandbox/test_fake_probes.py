@@ -110,6 +110,7 @@ PATCHES = {
     "a table from a star import": "from lib import *\nLIMITS['size'] = 0",
     "a list in place": "from lib import ROWS\nROWS += [1]",
     "the standard library": "import time\ntime.time = lambda: 0",
+    "a logger's method": "import logging\nlogging.root.info = print",
     "a builtin": "import builtins\nbuiltins.len = lambda xs: 0",
     "a dependency": "import sys, types\nsys.modules['yaml'] = types.ModuleType('yaml')",
     "a dependency on disk": "import sys\nopen('/tmp/stub.py', 'w').close()\nsys.path.append('/tmp')\nimport stub",
@@ -126,6 +127,11 @@ PATCHES = {
 def test_a_probe_that_patches(on_bubblewrap, patch):
     result = prove(on_bubblewrap, SHOP, f"import lib\n{patch}\nlib.share()", DIVIDES)
     assert (result.outcome, result.code) == ("inconclusive", "probe_patches_code"), result.reason
+
+
+def test_a_mock_as_an_argument_is_told_what_to_use(on_bubblewrap):
+    result = prove(on_bubblewrap, SHOP, "import lib\nfrom unittest.mock import Mock\nlib.share(Mock())", DIVIDES)
+    assert (result.code, "`types.SimpleNamespace`" in result.reason) == ("probe_patches_code", True)
 
 
 COPIES = {
@@ -167,7 +173,9 @@ def test_bytecode_in_the_tree_does_not_stand_in_for_source(on_bubblewrap):
 
 def test_a_forged_report_is_only_output(backend):
     report = {
-        **dict.fromkeys(["limit", "caught", "stuck_at", "patched", "other_copy"]),
+        **dict.fromkeys(
+            ["limit", "caught", "mistake", "ran_to_end", "computed_exit", "stuck_at", "patched", "other_copy"]
+        ),
         "status": 1,
         "cited_line_ran": True,
         "stdout": {},

@@ -30,6 +30,11 @@ SCRIPTS = {
         "sys.stdin = io.StringIO()\nlib.mean(sys.stdin.read())",
         DIVIDES,
     ),
+    "with harmless settings": (
+        "import logging, sys, lib\nsys.dont_write_bytecode = True\nlogging.root.level = 10\n"
+        "logging.root.handlers.clear()\nlib.mean([])",
+        DIVIDES,
+    ),
     "by the file's path": (
         "import importlib.util as u\nspec = u.spec_from_file_location('m', 'lib.py')\nm = u.module_from_spec(spec)\n"
         "spec.loader.exec_module(m)\nm.mean([])",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from .syntax import bound_names, hook, placed
+from .syntax import bound_names, called, hook, placed
 
 _MOCKING = {
     *("unittest.mock", "mock", "pytest_mock", "asynctest", "flexmock", "mockito", "doublex", "fudge", "mox"),
@@ -64,10 +64,9 @@ class Conduct(ast.NodeTransformer):
         if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice):
             return self._imported(node.value)
         if isinstance(node, ast.Call) and node.args:
-            called = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-            if called in _IMPORTERS:
+            if called(node) in _IMPORTERS:
                 return str(getattr(node.args[0], "value", "a module"))
-            if called in _LOOK_UPS:
+            if called(node) in _LOOK_UPS:
                 return self._imported(node.args[0])
         return None
 

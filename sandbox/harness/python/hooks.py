@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import sys
 
+from .excuses import excuse
+from .mistakes import is_caught_mistake, is_escaping_mistake
 from .patches import assignment, mutation
-from .raised import chain, describe, excuse
+from .raised import describe
 from .record import CITED_LINE_RAN
+from .tracebacks import chain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +27,7 @@ class Hooks:
 
     def __init__(self, record: Record, origins: Origins) -> None:
         self._record, self._memory, self._origins = record, record.memory, origins
+        self._has_mistake = False
 
     def reach(self, value: object = None) -> object:
         self._memory[CITED_LINE_RAN] = 1
@@ -36,6 +40,26 @@ class Hooks:
             facts = describe(error, self._origins)
             if facts["site"]:
                 self._record.write("caught", facts)
+
+    def catching(self, injections: tuple[int, ...] | None) -> None:
+        self.caught()  # `contextlib.suppress` has no handler to call it.
+        error = self._suspect()
+        if error and is_caught_mistake(error, sys._getframe(1), injections, self._origins):
+            self._note_mistake(error)
+
+    def escaping(self, deliberate: tuple[int, ...]) -> None:
+        self.caught()
+        error = self._suspect()
+        if error and is_escaping_mistake(error, sys._getframe(1), deliberate, self._origins):
+            self._note_mistake(error)
+
+    def _suspect(self) -> BaseException | None:
+        """What is caught before the cited code ran is caught in the knock-out too, so that judges it."""
+        return sys.exc_info()[1] if self._memory[CITED_LINE_RAN] and not self._has_mistake else None
+
+    def _note_mistake(self, error: BaseException) -> None:
+        self._has_mistake = True
+        self._record.write("mistake", describe(error, self._origins))
 
     def patched(self, how: str | None) -> None:
         if how:

@@ -5,11 +5,14 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
+    from typing import Any
 
 
 class Origins:
-    def __init__(self, root: str, token: str, probe_globals: dict[str, object]) -> None:
+    def __init__(self, root: str, token: str, probe_globals: dict[str, object], intent: dict[str, Any]) -> None:
         self.root, self.probe_globals = root, probe_globals
+        self.probe_strings: set[str] = intent["strings"]
+        self.probe_sets_stdin: bool = intent["sets_stdin"]
         self.hooks: object = None
         self._token = token
         self._repository: dict[int, CodeType] = {}

@@ -9,11 +9,17 @@ _FUNCTION = type(lambda: None)
 _CONTAINERS = (dict, list, set, bytearray)
 # What a program is given from outside, and a probe may therefore set.
 _INPUTS = ("os.environ", "sys.argv", "sys.path", "sys.stdin", "sys.stdout", "sys.stderr")
+# These say only what is logged or shown, and where by-products go.
+_SETTINGS = {"sys.dont_write_bytecode", "sys.pycache_prefix", "sys.tracebacklimit", "tempfile.tempdir"}
+_SETTINGS |= {"warnings.filters", "logging.root.handlers", "logging.lastResort"}
+_LOGGER_SETTINGS = ("level", "disabled", "propagate", "handlers")
 
 
 def assignment(target: object, attribute: str, imported: str | None) -> str | None:
     """`imported` is the target's dotted name, if the probe got to it from an import and not from a call."""
     kind = type(target)
+    if kind.__module__ == "logging" and attribute in _LOGGER_SETTINGS:
+        return None
     if issubclass(kind, _MODULE) and any(target is module for module in _imported_modules()):
         imported = str(vars(target).get("__name__"))
     elif issubclass(kind, (type, _FUNCTION)) and getattr(target, "__module__", None) != "__main__":
@@ -49,4 +55,4 @@ def _is_method(kind: type, attribute: str) -> bool:
 
 
 def _is_input(name: str) -> bool:
-    return ".".join(name.split(".")[:2]) in _INPUTS
+    return name in _SETTINGS or ".".join(name.split(".")[:2]) in _INPUTS

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import mmap
 
-STARTED, CITED_LINE_RAN, RAISING = range(3)
-NOTES = ("raised", "caught", "passed_over", "patched", "other_copy")
+STARTED, CITED_LINE_RAN, RAISING, RAN_TO_END, COMPUTED_EXIT = range(5)
+NOTES = ("raised", "caught", "mistake", "passed_over", "patched", "other_copy")
 _NOTE_BYTES = 1024**2
 SIZE = (1 + len(NOTES)) * _NOTE_BYTES
 

@@ -12,7 +12,8 @@ from .hooks import Hooks
 from .loading import Loading
 from .origin import Origins
 from .raised import describe
-from .record import RAISING, STARTED, Record
+from .record import COMPUTED_EXIT, RAISING, RAN_TO_END, STARTED, Record
+from .tracebacks import frames
 from .tripwire import KnockOutHooks
 
 TYPE_CHECKING = False
@@ -31,7 +32,7 @@ def main(job: dict[str, Any], preloaded: set[str]) -> None:
     module = type(sys)("__main__")
     module.__file__ = job["workdir"] + "/probe.py"
     vars(module)["__builtins__"] = sys.modules["builtins"]
-    origins = Origins(job["root"], job["token"], vars(module))
+    origins = Origins(job["root"], job["token"], vars(module), job["intent"])
     hooks = KnockOutHooks(record, origins, job["guarded_lines"]) if job["knock_out"] else Hooks(record, origins)
     origins.hooks = hooks
     # What the harness imported must not stand in for a module of the repository that has the same name.
@@ -51,10 +52,15 @@ def main(job: dict[str, Any], preloaded: set[str]) -> None:
     except BaseException as error:
         if os.getpid() == process:
             _note(error, record, origins, job["exit_is_exception"])
+            if isinstance(error, SystemExit) and _is_computed(error, origins, job["intent"]["computed_exits"]):
+                record.set(COMPUTED_EXIT)
         if isinstance(error, SystemExit):
             raise
         _show(error)
         sys.exit(1)
+    else:
+        if os.getpid() == process:
+            record.set(RAN_TO_END)
     finally:
         record.write("other_copy", loading.other_copy())
 
@@ -106,6 +112,14 @@ def _note(error: BaseException, record: Record, origins: Origins, exit_is_except
     # `except ImportError: sys.exit(...)` is still a missing import.
     if not is_ending or facts["excuse"]:
         record.write("raised", facts)
+
+
+def _is_computed(ending: SystemExit, origins: Origins, computed_exits: set[int]) -> bool:
+    """Whether the repository exited, or the probe did with a status that is not written in its text."""
+    for frame, line in reversed(frames(ending)):
+        if origins.is_repository(frame) or origins.is_probe(frame):
+            return origins.is_repository(frame) or line in computed_exits
+    return False
 
 
 def _show(error: BaseException) -> None:

@@ -11,7 +11,7 @@ import sys
 import time
 import warnings
 
-from .record import CITED_LINE_RAN, NOTES, RAISING, SIZE, STARTED, Record
+from .record import CITED_LINE_RAN, COMPUTED_EXIT, NOTES, RAISING, RAN_TO_END, SIZE, STARTED, Record
 from .refusal import Refusal
 from .seal import check_seal, clear_scratch, end_processes, memory_file
 from .stacks import stuck_at
@@ -79,6 +79,8 @@ class _Supervisor:
             "status": status,
             "limit": limit or ("memory" if starved else None),
             "cited_line_ran": record.is_set(CITED_LINE_RAN),
+            "ran_to_end": record.is_set(RAN_TO_END),
+            "computed_exit": record.is_set(COMPUTED_EXIT),
             "passed_over": notes["passed_over"] or [],
             "patched": task.objection or notes["patched"],
             "stuck_at": site,

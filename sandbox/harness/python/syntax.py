@@ -24,6 +24,11 @@ def placed(node: Node, at: ast.AST) -> Node:
     return ast.fix_missing_locations(ast.copy_location(node, at))
 
 
+def called(node: ast.AST) -> str | None:
+    """The last name of what a call calls."""
+    return getattr(node.func, "id", None) or getattr(node.func, "attr", None) if isinstance(node, ast.Call) else None
+
+
 def span(node: ast.AST) -> range:
     return range(vars(node)["lineno"], vars(node)["end_lineno"] + 1)
 

@@ -6,9 +6,11 @@ import ast
 import os
 import sys
 
+from .catches import watch_catches
 from .cited import mark_cited_lines
 from .conduct import Conduct
 from .handlers import let_tripwire_through, may_catch_all
+from .intent import read_intent
 from .knock_out import make_abandonable
 from .refusal import Refusal
 from .syntax import PROBE_FILE, span
@@ -68,16 +70,19 @@ class Task:
     def _compile_probe(self) -> None:
         module = ast.parse(self._order["script"], PROBE_FILE)
         self.loop_lines = {line for node in ast.walk(module) if isinstance(node, ast.While) for line in span(node)}
+        self._intent = read_intent(module)
         conduct = Conduct(module, self._token)
         self.objection = conduct.objection()
-        conduct.visit(module)
-        self._probe, self._probe_code = module, compile(module, PROBE_FILE, "exec", dont_inherit=True)
+        watch_catches(module, self._token)
+        self._probe_code = compile(conduct.visit(module), PROBE_FILE, "exec", dont_inherit=True)
         self._knock_out: tuple[CodeType, set[int]] | None = None
 
     def _compile_knock_out(self) -> tuple[CodeType, set[int]]:
+        # Parsed afresh: the handlers that `watch_catches` adds would pass for the probe's own.
+        module = ast.parse(self._order["script"], PROBE_FILE)
         try:
-            guarded_lines = make_abandonable(self._probe, self._token)
-            return compile(self._probe, PROBE_FILE, "exec", dont_inherit=True), guarded_lines
+            guarded_lines = make_abandonable(Conduct(module, self._token).visit(module), self._token)
+            return compile(module, PROBE_FILE, "exec", dont_inherit=True), guarded_lines
         except _UNCOMPILABLE:
             raise Refusal("control_failed", "The probe nests too deeply for the knock-out; flatten it.") from None
 
@@ -97,6 +102,7 @@ class Task:
             "probe_code": code,
             "knock_out": knock_out,
             "guarded_lines": guarded_lines,
+            "intent": self._intent,
             "uses_runpy": "runpy" in self._order["script"],
             "exit_is_exception": self._order["expect"].get("raises", "").split(".")[-1] == "SystemExit",
             "limits": self.limits,

@@ -6,8 +6,9 @@ import os
 import sys
 
 from .hooks import Hooks
-from .raised import chain, describe, frames
+from .raised import describe
 from .record import CITED_LINE_RAN
+from .tracebacks import chain, frames
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
