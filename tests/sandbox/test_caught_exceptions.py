@@ -27,6 +27,7 @@ MISTAKES = {
     ),
     "caught by anything": (f"try:\n    {TYPO}\nexcept Exception:\n    print('crashed')", CRASHED),
     "as a status": (f"try:\n    {TYPO}\nexcept Exception:\n    sys.exit(1)", {"exits": 1}),
+    "a wrong name": ("lib.mean([1])\ntry:\n    undefined\nexcept NameError:\n    print('crashed')", CRASHED),
     "an assertion": ("try:\n    assert lib.mean([1]) == 9\nexcept AssertionError:\n    print('crashed')", CRASHED),
     "through a library": ("try:\n    open(str(lib.mean([1])))\nexcept OSError:\n    print('crashed')", CRASHED),
     "in silence": (f"r = 'crashed'\ntry:\n    {TYPO}\n    r = 'ok'\nexcept Exception:\n    pass\nprint(r)", CRASHED),

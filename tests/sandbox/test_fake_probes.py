@@ -33,7 +33,7 @@ NESTINGS = {
     "in a lambda": "(lambda: (CALL, FAKE))()",
     "in an unpacking": "a, b = CALL, 1\nb\nFAKE",
     "behind an unrelated error": "xs = []\nxs.append(CALL)\ndef go():\n    xs[0]\n    FAKE\ngo()",
-    "in a handler of its own error": "CALL\ntry:\n    undefined\nexcept NameError:\n    FAKE",
+    "in a handler of its own error": "CALL\ntry:\n    next(iter([]))\nexcept StopIteration:\n    FAKE",
 }
 
 
