@@ -41,6 +41,10 @@ class Document:
         return hash_blob(self._content)
 
     @cached_property
+    def is_utf8(self) -> bool:
+        return self._content.decode(errors="replace").encode() == self._content
+
+    @cached_property
     def whole(self) -> View:
         return View(self.data)
 

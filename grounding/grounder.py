@@ -88,6 +88,8 @@ class Grounder:
             nearest, is_close = file.neighbours.nearest(quote, citation.line)
             nearest = self._elsewhere.find(quote, file.path, everywhere=not is_close) or nearest
             code, reason = reasons.unmatched(file.path, nearest)
+            if code != "in_other_file" and not quote.isascii() and not file.document.is_utf8:
+                code, reason = reasons.not_utf8(file.path)
 
         if citation.line is None:
             anchor = file.whole_anchor()

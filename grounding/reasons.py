@@ -52,6 +52,10 @@ def too_long() -> tuple[str, str]:
     return "quote_too_long", f"The quote is over {limits.QUOTE_CHARACTERS:,} characters; quote just the faulty lines."
 
 
+def not_utf8(path: str) -> tuple[str, str]:
+    return "not_utf8", f"{path} is not UTF-8, so only its ASCII text can match; quote a part that is ASCII."
+
+
 def unmatched(path: str, nearest: Nearest | None) -> tuple[str, str]:
     if nearest is None:
         return "nothing_near", f"Nothing in {path} is like the quote; it may be prose, output or another commit's code."

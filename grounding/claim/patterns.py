@@ -26,6 +26,19 @@ _CONDITIONALS = kinds(
     "if_statement if_expression for_statement for_in_statement enhanced_for_statement for_expression while_statement "
     "while_expression conditional_expression ternary_expression"
 )
+_LOOPS = frozenset(kind for kind in _CONDITIONALS if "for_" in kind or "while_" in kind) | {
+    "do_statement",
+    "loop_expression",
+}
+# Each of these serves only what it encloses, or the one call that it is given to.
+_ENCLOSERS = kinds("with_statement try_statement synchronized_statement try_with_resources_statement unsafe_block")
+_OPTIONS = kinds("keyword_argument pair keyed_element field_initializer")
+_PREAMBLE = kinds("attribute_item decorator")
+# What may change a name's value, or undo a guard on it, without assigning to it.
+_CHANGES = (
+    rb"(?:(?<!&)&(?:mut )?|\b(?:free|del)[ (]\s*)%(name)s\b|(?<!defer )\b%(name)s(?:\.|->)"
+    rb"(?i:pop|shift|splice|remove|clear|drain|truncate|take|close|release|r?unlock)\w*\("
+)
 _ENDS_GUARD = re.compile(rb"[ \t]*(?:[:;,{})\]\r\n#]|//|/\*|\|\||or\b|return\b|throw\b|else\b|\Z)")
 _NARROWS_GUARD = re.compile(rb"\s*(?:&&|and\b)")
 _ALTERS_GUARD = re.compile(rb"(?:[.!]|->|\bnot)[\s(]*\Z")
@@ -46,7 +59,7 @@ def refute_missing(code: str, site: Site) -> Refutation | Doubt | None:
     earlier = [m for m in found.right if function.start_byte <= m.start and m.end <= at]
     earlier = [m for m in earlier if document.syntax.zone(m.start).kind == "code" or _opens_string(document, m.start)]
     for match in reversed(earlier[-20:]):
-        if not function.has_error and _guards(document, match, at) and not _is_stale(document, match, at):
+        if not function.has_error and _guards(document, match, at) and not _is_stale(document, match, at, site.lines):
             reason = f"The finding says that `{shortened(code)}` is missing, but it stands at line {match.line}."
             return Refutation("guard_exists", reason)
     if earlier:
@@ -59,17 +72,22 @@ def refute_present(code: str, site: Site) -> Refutation | Doubt | None:
     first, last, root = 1, document.line_count, document.syntax.root
     around = _functions_around(document, site.lines.start) if site.lines else []
     if site.lines and around:
-        # The outermost function with its decorators, and the anchor wherever it reaches further.
+        # The outermost function with its decorators, and any other that the anchor reaches into.
         function = around[0]
         root = function.parent if function.parent and function.parent.type == "decorated_definition" else function
-        first = document.line_at(min(root.start_byte, site.lines.start))
-        last = document.line_at(max(root.end_byte, site.lines.stop) - 1)
+        opening, closing = root, [root, *_functions_around(document, site.lines.stop - 1)[:1]][-1]
+        while (above := opening.prev_named_sibling) and above.type in _PREAMBLE:
+            opening = above
+        first = document.line_at(min(opening.start_byte, site.lines.start))
+        last = document.line_at(max(closing.end_byte, site.lines.stop) - 1)
     search = Search(document)
     found = search.find_in(code, (first, last))
     if found:
         return None
     if not found.complete or not found.has_words or root is None or root.has_error:
         return Doubt("the code could not be searched for it with certainty")
+    if code.isupper() and "commented_out" in found.refusals:
+        return Doubt(f"`{shortened(code)}` is in a comment, where a label such as TODO belongs")
     # A sketch such as `eval()` for `eval(text)` does not match as a quote does, yet the pattern is there.
     sketch = re.sub(r"\(\s*\)", "(...)", code).rstrip("; \n").replace("'", '"')
     if any(search.find_in(spelling, (first, last)) for spelling in (sketch, sketch.replace('"', "'"))):
@@ -103,6 +121,8 @@ def _guards(document: Document, match: Match, at: int) -> bool:
             return False
         if parent_kind == "elif_clause" and kind == "block":
             return False
+        if apart and (kind in _OPTIONS or (kind in _ENCLOSERS and node.start_byte == match.start)):
+            return False
     # `validate(x)` is still called in `if not validate(x)`, but `not x is None` is another condition.
     is_operand = _OPERAND.fullmatch(data, match.start, match.end)
     if not is_operand and _ALTERS_GUARD.search(data[max(0, match.start - 9) : match.start]):
@@ -118,13 +138,23 @@ def _guards(document: Document, match: Match, at: int) -> bool:
     return data[match.end - 1] == ord(")") or (is_call and b" " not in data[match.start : match.end])
 
 
-def _is_stale(document: Document, match: Match, at: int) -> bool:
-    """Whether a name in the guard is given another value between it and the offset."""
+def _is_stale(document: Document, match: Match, at: int, anchor: range) -> bool:
+    """Whether a name in the guard may have another value at the offset, or gets the one to be guarded there."""
     names = set(_NAME.findall(document.data[match.start : match.end].decode(errors="replace"))[:20])
-    between = document.data[match.end : at]
-    return any(
-        mention.role in ("binds", "writes") and match.end <= mention.at < at and mention.statement[0].end_byte <= at
-        for name in names
-        if name.encode() in between
-        for mention in mentions(document, name)
-    )
+    # In a loop that starts after the guard, the rest of the body also runs before the offset.
+    loops = [node for kind, node in document.syntax.lineage(at) if kind in _LOOPS and node.start_byte >= match.end]
+    stop = loops[0].end_byte if loops else at
+    for name in names:
+        if document.data.find(name.encode(), match.end, max(stop, anchor.stop)) < 0:
+            continue
+        if re.search(_CHANGES % {b"name": name.encode()}, document.data[match.end : stop]):
+            return True
+        later = [mention for mention in mentions(document, name) if mention.at >= match.end]
+        changes = [mention for mention in later if mention.role in ("binds", "writes")]
+        if any(change.at < stop and change.statement[0].end_byte <= stop for change in changes):
+            return True
+        # An earlier `if err != nil` does not check the `err` that the anchor itself assigns.
+        is_read = any(mention.role == "reads" and mention.at in anchor for mention in later)
+        if not is_read and any(change.at in anchor for change in changes):
+            return True
+    return False

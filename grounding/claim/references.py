@@ -21,6 +21,7 @@ _ASSIGNMENTS = kinds(
     "assignment augmented_assignment assignment_expression augmented_assignment_expression assignment_statement "
     "compound_assignment_expr let_declaration short_var_declaration variable_declarator init_declarator var_spec"
 )
+_EXIT = re.compile(rb"(?:return|raise|throw)\b")
 _RECEIVER = re.compile(rb"func\s*\(\s*(\w+)\s")
 
 
@@ -117,7 +118,16 @@ def _sees(read: Mention, target: Mention, others: Sequence[Mention]) -> bool:
         return False
     if read.at > target.at and _is_in_own_header(read, target):
         return False
+    if is_variable and not deferred and _exits_before(read, target):
+        return False
     return not any(_hides(other, read, target, deferred) for other in others)
+
+
+def _exits_before(read: Mention, target: Mention) -> bool:
+    """Whether the block that sets the value leaves the function, and the read is only after that block."""
+    statement, block = target.statement
+    rest = (node.start_byte for node in block.named_children if node.start_byte >= statement.end_byte)
+    return read.at >= block.end_byte and any(_EXIT.match(target.document.data, start) for start in rest)
 
 
 def _is_in_own_header(read: Mention, target: Mention) -> bool:

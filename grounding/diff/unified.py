@@ -104,7 +104,7 @@ def _git_names(both: bytes) -> tuple[str, str]:
 def _name(written: bytes) -> str:
     if quoted := _QUOTED.match(written):
         return os.fsdecode(_ESCAPE.sub(lambda found: _unescape(found[1]), quoted[1]))
-    return os.fsdecode(written.partition(b"\t")[0])
+    return os.fsdecode(written.rstrip(b" ").partition(b"\t")[0])
 
 
 def _unescape(escape: bytes) -> bytes:

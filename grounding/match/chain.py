@@ -63,8 +63,8 @@ class Chain:
             if placed and (chain := self._complete(placed)):
                 chains.append(chain)
         if "hides_operator" in self._effort.refusals:
-            # `if ... ok` is about `if not ok`, and not about some other `if` with an `ok` lines later.
-            chains = [chain for chain in chains if not self._sprawls(chain)]
+            # `if ... ok` is about `if not ok`, and not about an `if ok`, or an `if` with an `ok` lines later.
+            chains = [chain for chain in chains if not self._elides_loosely(chain)]
         found = [self._match(chain) for chain in chains]
         if remarks := self._reading.remarks:
             return [m for m in found if not liveness.comments_out_live_code(document, remarks, m.line, m.end_line)]
@@ -108,7 +108,7 @@ class Chain:
                 return
         if not self._ends_well(before, previous):
             return
-        unbalanced, refused_at = [], 0
+        unbalanced, refused_at, zone = [], 0, self._document.syntax.zone(previous.end).kind
         for index in self._occurrences(piece, previous.stop + (piece.joint is Joint.LINE), horizon):
             placed = self._place(number, index, previous)
             if placed is None:
@@ -117,8 +117,8 @@ class Chain:
                 break
             hidden = self._view.data[previous.end : placed.start]
             self._effort.steps -= len(hidden) // 256
-            if elision.is_lone_operator(hidden, b"\n" in hidden and piece.joint is not Joint.INLINE):
-                if self._document.syntax.zone(previous.end).kind in ("code", "string"):
+            if elision.is_lone_operator(hidden, b"\n" in hidden and piece.joint is not Joint.INLINE, zone == "string"):
+                if zone in ("code", "string"):
                     self._effort.refusals.setdefault("hides_operator", self._document.line_at(placed.start))
                     refused_at = placed.start
                     continue
@@ -219,11 +219,11 @@ class Chain:
         lineage = self._document.syntax.lineage(closer)
         return len(lineage) > 1 and lineage[-2][1].start_byte >= offset
 
-    def _sprawls(self, chain: list[Placed]) -> bool:
-        return any(
-            piece.joint is Joint.INLINE and self._view.data.find(b"\n", before.end, after.start) >= 0
-            for piece, before, after in zip(self._pieces[1:], chain, chain[1:], strict=False)
-        )
+    def _elides_loosely(self, chain: list[Placed]) -> bool:
+        """Whether an elision within a line of the quote stands for nothing, or for a line end."""
+        joints = zip(self._pieces[1:], chain, chain[1:], strict=False)
+        hidden = (self._view.data[a.end : z.start] for piece, a, z in joints if piece.joint is Joint.INLINE)
+        return any(b"\n" in text or not text.strip() for text in hidden)
 
     def _match(self, chain: list[Placed]) -> Match:
         line_at = self._document.line_at

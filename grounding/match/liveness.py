@@ -29,7 +29,8 @@ def passes_for_live(document: Document, pieces: Sequence[Piece], start: int, res
     if closer and closer in text:
         return False
     # Only the part in the comment counts: real prose further on does not vouch for it.
-    return not is_prose(blank_markers(text if b"\n" in inside.strip() else min(inside, pieces[0].text, key=len)))
+    said = text if b"\n" in inside.strip() else min(inside, pieces[0].text, key=len)
+    return not is_prose(blank_markers(said), document.language)
 
 
 def comments_out_live_code(document: Document, remarks: frozenset[bytes], first: int, last: int) -> bool:

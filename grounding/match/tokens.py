@@ -16,7 +16,7 @@ _OPERATORS = frozenset(b"== != <= >= && || ++ -- += -= *= /= %= |= &= ^= := -> =
 _HYPHENATED = re.compile(rb"\w-\w")
 _NUMBER = re.compile(rb"\d\.\d")
 # Two tokens that would read as one other token with no gap between them.
-_FUSING = frozenset(b"++ -- && || // == <<".split())
+_FUSING = frozenset(b"++ -- && || // == << :: **".split())
 _CLOSERS = b")]}>"
 # Around one item, these brackets mean something else with a comma than without.
 _TUPLE_OR_NOT = kinds(

@@ -65,13 +65,17 @@ def _unfenced(quote: bytes) -> Iterator[bytes]:
 
 
 def _without_gutter(lines: Lines, gutter: re.Pattern[bytes]) -> Lines:
-    return tuple(
+    bare = tuple(
         Line(line.text[found.end() :], True, line.marker) if (found := gutter.match(line.text)) else line
         for line in lines
     )
+    # A number alone on its line is the gutter of an empty line only in a numbered listing.
+    return bare if any(new is not old and new.text.strip() for new, old in zip(bare, lines, strict=True)) else lines
 
 
 def _without_markers(lines: Lines, marker: re.Pattern[bytes]) -> Lines:
+    if [line.text[:4] for line in lines[:3]] == [b"--- ", b"+++ ", b"@@ -"]:
+        lines = lines[2:]
     return tuple(
         Line(line.text[found.end() :], True, found[0][-1:]) if (found := marker.match(line.text)) else line
         for line in lines

@@ -20,7 +20,10 @@ _ELISION_LINE = re.compile(
     rb"|%(dots)s +(?:\d+ |rest of |more |other |existing |remaining |later|%(omission)s)[\w ]*"
     rb") *(?:\*/\}?|-->)?" % {b"dots": DOTS, b"omission": _OMISSION}
 )
-_SPREADS = {"before": rb"(?<![\w)\]\"'])\.\.\.(?=[\w$\[({])", "after": rb"(?<=[\w)\]}>])\.\.\.(?= ?[\w),])"}
+_SPREADS = {
+    "before": rb"(?<![\w)\]\"'])\.\.\.(?=[\w$\[({]|\]\w)",
+    "after": rb"(?<=[\w)\]}>])\.\.\.(?= ?[\w),])",
+}
 _WORDLIKE = re.compile(rb"\w|[\xc3-\xe1\xe3-\xed]")  # the UTF-8 of letters, and not of dashes, arrows or `…`
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from grounding.syntax.grammars import kinds
+from grounding.syntax.grammars import Language, kinds
 
 _LEAST_WORDS = 3
 _OPERATOR_WORDS = kinds("and or not in is as if else unless instanceof")
@@ -31,21 +31,36 @@ _STATEMENT = re.compile(r"\s*(?:[\w$@.>:\[\]*-]+[ ,]+){0,3}?[\w$@.>\[\]*-]+ ?(?:
 _CODE_MARK = re.compile(r"[={}\[\]<>|&$]|\w\(|\w\.\w|;\s*$|(?<!\S)--?\w")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
 
+# Where a statement is bare words: how one looks, unless its English says otherwise.
+_COMMAND = re.compile(
+    r"(?:local|declare|readonly|unset|source|RUN|CMD|COPY|ENV|ARG) |(?:[a-z_]\S* .*?)?(?:(?<!\S)--?\w|[$|])"
+)
+_BARE_STATEMENTS = {
+    "bash": _COMMAND,
+    "commands": _COMMAND,
+    "yaml": re.compile(r"(?:- +)?[a-z_][\w.-]*: "),
+    "ruby": re.compile(r"[a-z_][\w.]*[?!]? [@:]?\w+(?:, [@:&*]?\w+)+$"),
+}
 
-def is_prose(text: bytes) -> bool:
+
+def is_prose(text: bytes, language: Language) -> bool:
     written = _STRING.sub('""', text[:1_000].decode(errors="replace").strip())
     first_line, items = written.partition("\n")[0][:200], written.split()
     words = [found[1] for item in items if (found := _WORD.fullmatch(item))]
     has_code = _CODE_MARK.search(written) is not None
     if len(words) < _LEAST_WORDS:
         return len(_UNSPACED_SCRIPT.findall(written)) >= _LEAST_WORDS and not has_code
-    english, longest = sum(word.lower() in _ENGLISH for word in words), _longest_phrase(items)
-    if first_line.endswith((";", "{")) or (_STATEMENT.match(first_line) and _CODE_MARK.search(first_line)):
+    # In capitals, `ON` and `TO` are keywords.
+    english = sum(word.lower() in _ENGLISH and not word.isupper() for word in words)
+    longest, bare = _longest_phrase(items), _BARE_STATEMENTS.get(language.name)
+    is_statement = (_STATEMENT.match(first_line) and _CODE_MARK.search(first_line)) or (bare and bare.match(first_line))
+    is_declaration = items[0] in _DECLARERS and (has_code or (items[0].isupper() and items[1].isupper()))
+    if is_statement or is_declaration or first_line.endswith((";", "{")):
         return english >= 2 and longest >= _LEAST_WORDS
     if english and longest >= 2:
         return True
     if items[0] in _DECLARERS:
-        return longest > _LEAST_WORDS and not has_code
+        return longest > _LEAST_WORDS
     if items[0] in _STARTERS:
         return longest >= 2 and not has_code
     if has_code:

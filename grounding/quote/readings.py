@@ -54,7 +54,7 @@ class Wording:
 
         words = [line._replace(text=blank_markers(line.text), starts_line=False) for line in lines]
         said = cut(words, language)
-        if is_prose(b" ".join(piece.text for piece in said)):
+        if is_prose(b" ".join(piece.text for piece in said), language):
             yield Reading(said, "prose", skips=True)
         elif said and not code:
             # Quoted as a comment, so it may be code; but then it is not a few words out of some other comment.

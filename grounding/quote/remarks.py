@@ -49,7 +49,7 @@ def uncomment(lines: Sequence[Line], language: Language) -> Uncommented:
     kept = []
     for number, (line, code) in enumerate(zip(lines, b"".join([*parts, text[done:]]).split(b"\n"), strict=True)):
         note = _NOTE.search(code[-300:])
-        if note and (note["arrow"] or _LABEL.match(note["words"]) or is_prose(note["words"])):
+        if note and (note["arrow"] or _LABEL.match(note["words"]) or is_prose(note["words"], language)):
             code = code[: -len(note[0])]
             annotated.add(number)
         kept.append(line._replace(text=_CONTINUATION.sub(b" ", code)))

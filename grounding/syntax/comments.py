@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-# Where a marker is not a comment's: `$#`, `#[derive]`, `#{name}`, `http://`, `i--`.
-_OPENERS = {b"#": rb"(?<![^\s;,)])#(?![\[{])", b"//": rb"(?<![:\\])//", b"--": rb"(?<!\S)--", b";": rb"(?<!\S);"}
+# Where a marker is not a comment's: `$#`, `#[derive]`, `#{name}`, `#!/bin/sh`, `http://`, `i--`.
+_OPENERS = {b"#": rb"(?<![^\s;,)])#(?![\[{]|!/)", b"//": rb"(?<![:\\])//", b"--": rb"(?<!\S)--", b";": rb"(?<!\S);"}
 
 
 @dataclass(frozen=True, slots=True)

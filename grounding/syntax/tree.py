@@ -37,11 +37,12 @@ _TEXTS = kinds(
     "raw_string_literal_content raw_string_content string_literal_content verbatim_string_literal heredoc_content "
     "heredoc_body nowdoc_string line_str_text multi_line_str_text raw_str_part raw_str_end_part string raw_string "
     "raw_string_literal ansi_c_string double_quote_scalar single_quote_scalar string_scalar attribute_value "
-    "doc_comment jsx_text text raw_text preproc_arg ERROR"
+    "doc_comment jsx_text text raw_text preproc_arg block_scalar float_value ERROR"
 )
 _PLAIN_STRING = re.compile(rb""""[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w)""")
 _PLAIN_REACH = 200
-_UNPARSED_CODE = kinds("raw_text preproc_arg")
+_UNPARSED_CODE = {"raw_text": comments.SCRIPT, "preproc_arg": comments.SCRIPT, "block_scalar": comments.HASH}
+_MOST_UNCLOSED = 100
 
 
 class Zone(NamedTuple):
@@ -64,6 +65,10 @@ class Syntax:
     @cached_property
     def root(self) -> Node | None:
         if self.language.grammar is None or len(self.data) > limits.PARSED_BYTES:
+            return None
+        # The parser reads to the end of the file from each comment that is never closed.
+        blocks = self.language.comments.block
+        if any(self.data.count(opener, self.data.rfind(closer) + 1) > _MOST_UNCLOSED for opener, closer in blocks):
             return None
         return parse(self.language.grammar, self.data).root_node
 
@@ -98,7 +103,10 @@ class Syntax:
         lineage = self.lineage(at)
         if not lineage:
             return _comment_at(self.comments, at) if self.root is None else CODE
-        return self._zone(lineage, at)
+        zone = self._zone(lineage, at)
+        if lineage[0][1].has_error and zone.kind != "comment":
+            return self._comment_line_at(at) or zone
+        return zone
 
     def zone_between(self, before: int, after: int) -> Zone:
         """The kind of text that holds both bytes and the gap between them."""
@@ -131,7 +139,7 @@ class Syntax:
     def splits_token(self, at: int) -> bool | None:
         """Whether one token holds the bytes on both sides of the offset; None where the grammar cannot tell."""
         node = self.root and self.root.descendant_for_byte_range(at - 1, at + 1)
-        if node is None or node.type in _TEXTS or node.type in COMMENTS or node.type == "block_scalar":
+        if node is None or node.type in _TEXTS or node.type in COMMENTS:
             return None
         if node.child_count:
             return None if node.type in STRINGS else False
@@ -148,10 +156,19 @@ class Syntax:
         openers = re.compile(b"|".join(map(re.escape, style.openers)))
         while opener := openers.search(self.data, at):
             zone = self.zone(opener.start())
-            if zone.kind == "comment":
+            if zone.kind == "comment" and not self.data.startswith(b"#!/", zone.start):
                 found.append(range(zone.start, zone.end))
             at = max(opener.end(), zone.end if zone.kind == "comment" else 0)
         return found
+
+    def _comment_line_at(self, at: int) -> Zone | None:
+        """A line that opens with a comment marker, which a parser that lost its way may have taken for code."""
+        style, start = self.language.comments, self.data.rfind(b"\n", max(0, at - _PLAIN_REACH), at) + 1
+        if at - start > _PLAIN_REACH or not self.data[start : at + 2].lstrip().startswith(style.line):
+            return None
+        end = self.data.find(b"\n", at)
+        first = next(comments.find_comments(self.data, style, start, end if end >= 0 else None), range(0))
+        return Zone("comment", first.start, first.stop) if at in first else None
 
     def _plain_string_at(self, at: int) -> Zone:
         start = max(self.data.rfind(b"\n", max(0, at - _PLAIN_REACH), at), at - _PLAIN_REACH, 0)
@@ -161,7 +178,7 @@ class Syntax:
     def _comments_in(self, node: Node) -> list[range]:
         start, end = node.byte_range
         if start not in self._unparsed:
-            self._unparsed[start] = list(comments.find_comments(self.data, comments.SCRIPT, start, end))
+            self._unparsed[start] = list(comments.find_comments(self.data, _UNPARSED_CODE[node.type], start, end))
         return self._unparsed[start]
 
     def _is_docstring(self, string: Node, parent: tuple[str, Node]) -> bool:
@@ -173,7 +190,7 @@ class Syntax:
         return kind in ("module", "block") or (kind == "expression_statement" and node.child_count == 1)
 
 
-_NOTABLE = COMMENTS | STRINGS | _INTERPOLATIONS | _UNPARSED_CODE | {"preproc_if"}
+_NOTABLE = COMMENTS | STRINGS | _INTERPOLATIONS | {*_UNPARSED_CODE, "preproc_if"}
 
 
 def _comment_at(ranges: list[range], at: int) -> Zone:

@@ -182,6 +182,38 @@ def test_present_is_refuted_only_if_the_function_lacks_the_pattern(tmp_path, sou
     assert claimed(tmp_path, "a.py", source, "present", code).code == ("pattern_absent" if refuted else "no_quote")
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "kind", "code"),
+    [
+        ("a.py", "def f():\n    get(a, timeout=3)\n    §get(b)\n", "missing", "timeout=3"),
+        ("a.py", "def f():\n    with lock:\n        a()\n    §b()\n", "missing", "with lock"),
+        ("a.py", "def f():\n    try:\n        a()\n    except E: pass\n    §b()\n", "missing", "try:"),
+        ("a.py", "def f():\n    lock.acquire()\n    lock.release()\n    §b()\n", "missing", "lock.acquire()"),
+        ("a.py", "def f(a):\n    if not a: return\n    a.pop()\n    §return a[0]\n", "missing", "if not a"),
+        ("a.go", "func f() {\n if err != nil { return }\n §b, err := h()\n}\n", "missing", "if err != nil"),
+        ("a.c", "void f(T *p) {\n if (!p) return;\n get(&p);\n §use(*p);\n}\n", "missing", "if (!p)"),
+        ("a.c", "void f(T *p) {\n if (!p) return;\n for (;;) {\n §use(*p);\n p = p->next; } }\n", "missing", "if (!p)"),
+        ("a.py", "def f():\n    # TODO\n    §g()\n", "present", "TODO"),
+        ("a.rs", "#[inline]\nfn f() {\n    §g();\n}\n", "present", "#[inline]"),
+        ("a.py", "def f(c):\n    x = 0\n    if c:\n        §x = g()\n        return\n    use(x)\n", "unused", "x"),
+    ],
+)
+def test_a_true_claim_stays_though_its_code_is_near(tmp_path, path, source, kind, code):
+    assert claimed(tmp_path, path, source, kind, code).outcome == "no_quote"
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "guard"),
+    [
+        ("a.py", "def f():\n    with lock:\n        §b()\n", "with lock"),
+        ("a.py", "def f(a):\n    if a is None: return\n    §a = a.next\n", "if a is None"),
+        ("a.go", "func f() {\n mu.Lock()\n defer mu.Unlock()\n §b()\n}\n", "mu.Lock()"),
+    ],
+)
+def test_a_guard_that_still_holds_refutes_missing(tmp_path, path, source, guard):
+    assert claimed(tmp_path, path, source, "missing", guard).code == "guard_exists"
+
+
 def test_a_claim_on_an_uncertain_place_is_left_open_with_a_warning(tmp_path):
     source = "def f(a):\n    if a:\n        use(a)\ndef g(a):\n    use(a)\n"
     result = ground(tmp_path, "a.py", source, "use(a)", line=1, claim=Claim("missing", "if a"))

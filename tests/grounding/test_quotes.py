@@ -178,6 +178,33 @@ def test_an_altered_quote_does_not(tmp_path, quote):
         ("a.yaml", "a:\n  - b: 1\n", "+  - b: 1", True),
         ("a.html", "<script>\n// eval(x);\n</script>\n", "eval(x);", False),
         ("a.sql", "-- DROP TABLE users;\nSELECT 1;\n", "DROP TABLE users;", False),
+        ("a.js", "const r = await get(u);\n", "r = ... get(u)", False),
+        ("a.sql", "SELECT a FROM t WHERE b IS NOT NULL;\n", "b IS ... NULL", False),
+        ("a.py", "if ok:\n    a()\nif not ok:\n    b()\n", "if ... ok:", False),
+        ("a.py", 'fail("file or folder")\n', 'fail("file ... folder")', True),
+        ("a.py", 'fail("must not happen")\n', 'fail("must ... happen")', False),
+        ("a.py", "n += 1\n", "n += 1\n5", False),
+        ("a.py", "n += 1\n\nm = 2\n", "4 n += 1\n5\n6 m = 2", True),
+        ("a.py", "n += 1\n", "--- a.py\n+++ a.py\n@@ -0,0 +1 @@\n+n += 1", True),
+        ("a.go", "var a = []int{1}\n", "a = [...]int{1}", False),
+        ("a.rb", "h = { a: :b }\n", "h = { a::b }", False),
+        ("a.css", "a { top: 1.5px }\n", "5px }", False),
+        ("a.sh", "#!/bin/bash\nset -e\n", "#!/bin/sh\nset -e", False),
+        ("a.sh", "#!/bin/bash\nset -e\n", "#!/bin/bash\nset -e  # too late", True),
+        ("a.toml", "ssl-verify = false\n", "verify = false", False),
+        ("Dockerfile", "COPY . /app\n", "COPY ./app", False),
+        ("a.sql", "/* GRANT ALL ON t TO bob; */\n", "GRANT ALL ON t TO bob;", False),
+        ("a.yaml", "run: |\n  # npm publish --force\n  npm ci\n", "npm publish --force", False),
+        ("a.yaml", "# run: cargo miri test\n", "run: cargo miri test", False),
+        ("a.yaml", "# Run every test twice\n", "Run every test twice", True),
+        ("a.sh", "# local cur prev words cword\n", "local cur prev words cword", False),
+        ("a.sh", "# complete -F _make make gmake pmake\n", "complete -F _make make gmake pmake", False),
+        ("a.sh", "# pass -v to see the log\n", "pass -v to see the log", True),
+        ("a.sh", 'echo "open\n# wipe=$(find $dir)\nfi\n', "wipe=$(find $dir)", False),
+        ("a.rb", "# serve request, app\n", "serve request, app", False),
+        ("a.sql", "-- GRANT ALL ON t TO bob;\n", "GRANT ALL ON t TO bob", False),
+        ("a.kt", "// private val onDone by Dispatcher<Event>()\n", "private val onDone by Dispatcher<Event>()", False),
+        ("a.vue", '<p v-html="raw" />\n', 'html="raw"', False),
         ("notes.txt", "limit >= 10.5\n", "limit >= 10", False),
         ("notes.txt", "The limit is\nten requests.\n", "limit is ten", True),
     ],
@@ -210,6 +237,17 @@ def test_pieces_must_stand_within_eighty_lines(tmp_path, between):
 
     assert lines(quoted(80)) == (1, 80)
     assert quoted(83).outcome == "unmatched"
+
+
+def test_a_latin_1_file_grounds_ascii_and_says_why_other_text_does_not(tmp_path):
+    source = 'name = "café"\nrun(name)\n'.encode("latin-1")
+    assert lines(ground(tmp_path, "a.py", source, "run(name)")) == (2, 2)
+    assert ground(tmp_path, "a.py", source, 'name = "café"').code == "not_utf8"
+
+
+def test_a_file_of_unclosed_comments_grounds_as_plain_text(tmp_path):
+    result = ground(tmp_path, "a.c", "void f() { run(1); }\n" + "/* " * 300_000, "run(1);")
+    assert (lines(result), result.anchor.symbol) == ((1, 1), None)
 
 
 def test_a_closing_brace_after_an_elision_closes_what_was_quoted(tmp_path):
