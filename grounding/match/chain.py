@@ -16,6 +16,7 @@ from grounding.quote.readings import Reading
 
 Refusal = Literal["commented_out", "hides_operator"]
 _DEEP_STEPS = 200
+_LONGEST_OPERATOR = 4
 _CLOSER = re.compile(rb"[)\]}]|end\b")
 
 
@@ -112,6 +113,8 @@ class Chain:
         for index in self._occurrences(piece, previous.stop + (piece.joint is Joint.LINE), horizon):
             placed = self._place(number, index, previous)
             if placed is None:
+                if piece.joint is Joint.INLINE and index - previous.stop <= _LONGEST_OPERATOR:
+                    self._refuse_part_of_operator(previous, index)
                 continue
             if refused_at and self._view.data.find(b"\n", refused_at, placed.start) >= 0:
                 break
@@ -132,6 +135,12 @@ class Chain:
             else:
                 yield placed
         yield from unbalanced
+
+    def _refuse_part_of_operator(self, previous: Placed, index: int) -> None:
+        """`a ... = b` is about `a ||= b`, and not about an `= b` on a later line."""
+        start = self._view.offset(index)
+        if elision.is_lone_operator(self._view.data[previous.end : start], False, False):
+            self._effort.refusals.setdefault("hides_operator", self._document.line_at(start))
 
     def _adjacent(self, number: int, previous: Placed) -> Iterator[Placed]:
         before, piece, view = self._pieces[number - 1], self._pieces[number], self._view

@@ -9,14 +9,14 @@ _OPERATOR = re.compile(
 )
 # In a string these are words of a sentence. `not` is one too, but without it the sentence says the opposite.
 _PLAIN_WORDS = (b"and", b"or", b"is", b"in")
-_BRACKETS = bytes.maketrans(b"()", b"  ")
+_GROUPING = bytes.maketrans(b"(),", b"   ")
 _STRING_OR_BRACKET = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|\\.|([(\[{])|([)\]}])""")
 # On a line of its own, each of these closes a tag or rules off a section.
 _LAYOUT = re.compile(rb"/?>+|<>|</>|[-=*~^]{3,}|\?>")
 
 
 def is_lone_operator(hidden: bytes, whole_lines: bool, in_string: bool) -> bool:
-    text = hidden.translate(_BRACKETS).strip()
+    text = hidden.translate(_GROUPING).strip()
     if in_string and text in _PLAIN_WORDS:
         return False
     return bool(_OPERATOR.fullmatch(text)) and not (whole_lines and all(map(_LAYOUT.fullmatch, text.split())))

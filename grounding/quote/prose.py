@@ -25,6 +25,9 @@ _ENGLISH = kinds(
     "the an of to we it its that these those be been are was were will would should must can cannot may has have does "
     "there here but because so which by on at no you they only also"
 )
+# Where operators are symbols, these words are English too.
+_SYMBOLIC = kinds("javascript typescript tsx go rust java c")
+_ENGLISH_IF_SYMBOLIC = kinds("and or not is")
 _STRING = re.compile(r'"[^"\n]*"|(?<=[:=(]) *`[^`]*`|(?<![^\Wbfr])\'[^\'\n]*\'(?!\w)')
 _WORD = re.compile(r"[(`*]*([^\W\d_]+(?:['\u2019/-][^\W\d_]+)*)[`*)]*[.,:;!?]*\)?")
 _STATEMENT = re.compile(r"\s*(?:[\w$@.>:\[\]*-]+[ ,]+){0,3}?[\w$@.>\[\]*-]+ ?(?:[-+*/|&:]?=(?!=)|\(.*[(){,;:]\s*$)")
@@ -50,9 +53,10 @@ def is_prose(text: bytes, language: Language) -> bool:
     has_code = _CODE_MARK.search(written) is not None
     if len(words) < _LEAST_WORDS:
         return len(_UNSPACED_SCRIPT.findall(written)) >= _LEAST_WORDS and not has_code
+    plain = _ENGLISH_IF_SYMBOLIC if language.name in _SYMBOLIC else frozenset()
     # In capitals, `ON` and `TO` are keywords.
-    english = sum(word.lower() in _ENGLISH and not word.isupper() for word in words)
-    longest, bare = _longest_phrase(items), _BARE_STATEMENTS.get(language.name)
+    english = sum((word.lower() in _ENGLISH or word in plain) and not word.isupper() for word in words)
+    longest, bare = _longest_phrase(items, _KEYWORDS - plain), _BARE_STATEMENTS.get(language.name)
     is_statement = (_STATEMENT.match(first_line) and _CODE_MARK.search(first_line)) or (bare and bare.match(first_line))
     is_declaration = items[0] in _DECLARERS and (has_code or (items[0].isupper() and items[1].isupper()))
     if is_statement or is_declaration or first_line.endswith((";", "{")):
@@ -72,12 +76,12 @@ def is_prose(text: bytes, language: Language) -> bool:
     return longest >= 2 or (":" not in written and not _OPERATOR_WORDS.issuperset(_KEYWORDS.intersection(words)))
 
 
-def _longest_phrase(items: list[str]) -> int:
+def _longest_phrase(items: list[str], keywords: frozenset[str]) -> int:
     """The most words in a row with no keyword or punctuation between them, which code seldom has."""
     longest = length = 0
     for item in items:
         word = _WORD.fullmatch(item)
-        length = length + 1 if word and word[1] not in _KEYWORDS else 0
+        length = length + 1 if word and word[1] not in keywords else 0
         longest = max(longest, length)
         if item.endswith((",", ":", ";", ")")):
             length = 0

@@ -25,7 +25,7 @@ _NAMED_BY = {
     "public_field_definition": "name",
 }
 _UNSAID = frozenset({"prototype", "this", "self", "module", "exports", "crate"})
-_NAME = re.compile(r"~?[^\W\d][\w$]*[?!]?|\$[\w$]*")
+_NAME = re.compile(r"~?[^\W\d][\w$]*(?:-[\w$]+)*[?!]?|\$[\w$]*")
 _ARGUMENTS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 _RECEIVER = re.compile(r"\((?:\w+ +)?\*?(\w+)\)[ .]*(?=\w)")
 
@@ -80,9 +80,11 @@ def resolve(document: Document, symbol: str) -> Resolution:
         return Resolution(bool(uses) and all(_is_known(document, owner) for owner in owners))
 
     definitions = [(names, node) for at in uses for names, node in _defined_at(document, at) if names[-1] == name]
+    # A type that another file defines may be taken for a module, so its own methods come first.
+    own = [(names, node) for names, node in definitions if owners and names[-2:-1] == owners[-1:]]
     lines = {
         (document.line_at(node.start_byte), document.line_at(node.end_byte - 1))
-        for names, node in definitions
+        for names, node in own or definitions
         if _owned_by(document, names[:-1], owners)
     }
     if lines:
@@ -160,4 +162,7 @@ def _names(node: Node, parent: Node) -> list[str]:
     names = [written] if written.isidentifier() else parts_of(written) or [written[:80]]
     if node.type == "method_declaration" and (receiver := node.child_by_field_name("receiver")):
         return _NAME.findall(_ARGUMENTS.sub("", (receiver.text or b"").decode(errors="replace")))[-1:] + names
+    # Kotlin's `fun Type.name()`.
+    if (dot := name.prev_sibling) and dot.type == "." and (extended := dot.prev_sibling):
+        return parts_of((extended.text or b"").decode(errors="replace").rstrip("?"))[-1:] + names
     return names

@@ -138,3 +138,17 @@ def test_an_elided_quote_names_the_statements_that_it_shows(tmp_path):
 
 def test_functions_inside_the_span_are_listed(tmp_path):
     assert ground(tmp_path, "a.py", COPIES, line=1, end_line=9).anchor.functions == ((2, 3), (5, 6), (9, 10))
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "symbol"),
+    [
+        ("a.cpp", "int A::run() {\n  go(0); }\nint B::run() {\n  go(0); }\n", "B.run"),
+        ("a.go", "func (a *A) run() {\n  step(0) }\nfunc (b *B) run() {\n  step(0) }\n", "B.run"),
+        ("a.kt", "fun A.run() {\n  go(0) }\nfun B.run() {\n  go(0) }\n", "B.run"),
+        ("a.sh", "a-run() {\n  go 0; }\nb-run() {\n  go 0; }\n", "b-run"),
+    ],
+)
+def test_a_method_declared_apart_from_its_type_picks_its_own_copy(tmp_path, path, source, symbol):
+    anchor = ground(tmp_path, path, source, source.split("\n")[1], symbol=symbol).anchor
+    assert (anchor.line, anchor.symbol, anchor.certain) == (4, symbol, True)
