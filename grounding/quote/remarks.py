@@ -49,8 +49,14 @@ def uncomment(lines: Sequence[Line], language: Language) -> Uncommented:
     kept = []
     for number, (line, code) in enumerate(zip(lines, b"".join([*parts, text[done:]]).split(b"\n"), strict=True)):
         note = _NOTE.search(code[-300:])
-        if note and (note["arrow"] or _LABEL.match(note["words"]) or is_prose(note["words"], language)):
+        if note and _is_remark(note, code[: -len(note[0])], language):
             code = code[: -len(note[0])]
             annotated.add(number)
         kept.append(line._replace(text=_CONTINUATION.sub(b" ", code)))
     return Uncommented(tuple(kept), frozenset(annotated), frozenset(remarks - {b""}))
+
+
+def _is_remark(note: re.Match[bytes], before: bytes, language: Language) -> bool:
+    # No operator follows the end of a statement or the start of a block.
+    is_plain = note["arrow"] or before.rstrip().endswith((b";", b"{", b":"))
+    return bool(is_plain or _LABEL.match(note["words"]) or is_prose(note["words"], language))
