@@ -22,8 +22,9 @@ images: .venv/installed
 example: .venv/installed
 	@scripts/with-docker scripts/with-image scripts/with-redis python examples/real_bug.py
 
-## Compare grounding with langextract, which is installed for this run alone.
+## Compare grounding with parsing, and with langextract, which is installed for this run alone.
 benchmark: .venv/installed
+	.venv/bin/python benchmarks/check_against_parsing.py
 	.venv/bin/uv run --no-project --python .venv --with langextract==1.7.1 \
 		python benchmarks/grounding_against_langextract.py $(FLAGS)
 

@@ -14,6 +14,8 @@ from grounding.citation import Citation
 from grounding.grounder import Grounder
 from grounding.source import Folder
 
+PACKAGES = {"click==8.1.7": "click/*.py", "sphinx==7.4.7": "sphinx/themes/**/*.js", "greenlet==3.1.1": "greenlet/*.cpp"}
+
 
 def prooftier(folder, quotes):
     # No line is cited, since langextract cannot be told one.
@@ -42,7 +44,7 @@ def main():
     options, accepted, seconds = parser.parse_args(), {}, {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        quotes = make_quotes(folder, download(folder), options.pairs, options.seed)
+        quotes = make_quotes(folder, download(folder, PACKAGES), options.pairs, options.seed)
         for name, matcher in MATCHERS.items():
             started = time.process_time()
             answers = matcher(folder, quotes)

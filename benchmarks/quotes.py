@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-PACKAGES = {"click==8.1.7": "click/*.py", "sphinx==7.4.7": "sphinx/themes/**/*.js", "greenlet==3.1.1": "greenlet/*.cpp"}
 FILE_BYTES = range(3_000, 60_000)
 OPPOSITES = {"+": "-", "-": "+", "<": ">", ">": "<", "==": "!=", "!=": "==", "&&": "||", "and": "or", "true": "false"}
 
@@ -38,11 +37,11 @@ class Quote:
     text: str
 
 
-def download(folder):
-    """Unpack the packages in the folder, and give the files to quote."""
+def download(folder, packages):
+    """Unpack the packages in the folder, and give the files that match each one's pattern."""
     pip = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--no-deps", "--python", sys.executable]
-    subprocess.run([*pip, "--target", folder, *PACKAGES], check=True)
-    files = [file for pattern in PACKAGES.values() for file in sorted(folder.glob(pattern))]
+    subprocess.run([*pip, "--target", folder, *packages], check=True)
+    files = [file for pattern in packages.values() for file in sorted(folder.glob(pattern))]
     return [file for file in files if file.stat().st_size in FILE_BYTES]
 
 

@@ -60,8 +60,8 @@ def run(command, ok=(0,), shown=True):
 
 def start(stack, command):
     print(f"$ {command} &", flush=True)
-    log = stack.enter_context(Path("service.log").open("a"))
-    process = stack.enter_context(subprocess.Popen(shlex.split(command), stdout=log, stderr=log))
+    with Path("service.log").open("a") as log:
+        process = stack.enter_context(subprocess.Popen(shlex.split(command), stdout=log, stderr=log))
     stack.callback(process.terminate)
 
 

@@ -9,13 +9,12 @@ from grounding.source import Commit, Folder, Source
 
 
 class Diff:
-    def __init__(self, base: Source, changes: Iterable[FileChange], warnings: Iterable[str] = ()) -> None:
+    def __init__(self, base: Source, changes: Iterable[FileChange]) -> None:
         self.base = base
         """The source before the change: the merge base, or the head with the diff reversed."""
         self.changes = {change.path: change for change in changes}
         """By the name at the head; a deleted file by its last name."""
         self.renamed = {c.old_path: c for c in self.changes.values() if c.old_path not in (None, c.path)}
-        self.warnings = tuple(warnings)
 
     @classmethod
     def between(cls, base: str, head: Commit | Folder) -> Self:

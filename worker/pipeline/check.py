@@ -34,7 +34,7 @@ def check(
         subject=submission.subject,
         cases=grounded.cases,
         rejected=submission.rejected,
-        warnings=submission.warnings + grounded.warnings,
+        warnings=list(submission.warnings),
         failure=grounded.failure,
     )
     standing = [] if review.failure else [case for case in review.cases if case.stands]

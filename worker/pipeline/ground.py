@@ -22,7 +22,6 @@ _WORTH_A_PROCESS = 750
 @dataclass(frozen=True)
 class Grounded:
     cases: list[Case]
-    warnings: list[str]
     failure: result.Reasoned | None
 
 
@@ -37,8 +36,7 @@ def ground(
         own, *related = (next(in_order) for _ in range(1 + len(finding.related)))
         cases.append(Case(finding, [_located(answer) for answer in (own, *related)], [_witness(own)]))
     diff = checkout.diff
-    warnings = [] if diff is None else list(diff.warnings)
-    return Grounded(cases, warnings, wrong_checkout(cases, empty_diff=diff is not None and diff.is_empty))
+    return Grounded(cases, wrong_checkout(cases, empty_diff=diff is not None and diff.is_empty))
 
 
 def _answers(citations: Sequence[Citation], checkout: Checkout, processes: int) -> Iterator[tuple[int, Grounding]]:

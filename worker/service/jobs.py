@@ -11,7 +11,7 @@ from worker.model.result import Reasoned
 from worker.model.witness import Witness
 from worker.model.work import Claim
 from worker.pipeline.ground import Grounded, ground
-from worker.pipeline.reproduce import Prover, is_judged, probe_warnings
+from worker.pipeline.reproduce import Prover, is_judged
 from worker.pipeline.verify import admitted, verify
 from worker.service.intake import trusted_keys
 from worker.service.settings import Settings
@@ -55,7 +55,6 @@ class Jobs:
             subject, cases = reviews.subject(connection, claim.review), reviews.cases(connection, claim.review)
         checkout = open_checkout(self._fetch(state, subject.base), state.head, subject.base, subject.diff)
         grounded = ground([case.finding for case in cases], checkout)
-        grounded.warnings.extend(probe_warnings(case for case in grounded.cases if case.is_probed))
         seen = [(case.finding.id, witness) for case in grounded.cases for witness in case.witnesses]
         return Outcome(seen, grounded, grounded.failure)
 

@@ -12,6 +12,7 @@ from worker.ledger.database import Ledger
 from worker.model.errors import BadInput, Unfinished
 from worker.model.work import Claim, Queue
 from worker.pipeline.ground import Grounded
+from worker.pipeline.reproduce import probe_warnings
 from worker.service.jobs import Jobs, Outcome
 from worker.service.settings import Settings
 
@@ -96,12 +97,13 @@ class Runner:
 def _store_anchors(connection: Connection, state: reviews.Standing, grounded: Grounded) -> None:
     """With the anchors goes the work that they make possible. A receipt that comes later finds them itself."""
     review, repository = state.id, state.repository.id
-    reviews.fix_anchors(connection, review, grounded.cases, grounded.warnings)
+    probed = [] if grounded.failure else [case for case in grounded.cases if case.is_probed]
+    reviews.fix_anchors(connection, review, grounded.cases, probe_warnings(probed))
     if grounded.failure:
         work.cancel(connection, review)
         return
     work.release(connection, review)
-    probes = [{"finding": case.finding.id} for case in grounded.cases if case.is_probed]
+    probes = [{"finding": case.finding.id} for case in probed]
     joins = [{"receipt": receipt} for receipt in receipts.serving(connection, repository, state.head)]
     work.owe(connection, repository, review, "probe", probes)
     work.owe(connection, repository, review, "join", joins)
