@@ -43,7 +43,13 @@ def make_app(broker_url: str) -> Celery:
         broker_write_url=broker_url,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": _BROKER_SECONDS, "socket_timeout": 10 * _BROKER_SECONDS},
+        broker_transport_options={
+            "socket_connect_timeout": _BROKER_SECONDS,
+            "socket_timeout": 10 * _BROKER_SECONDS,
+            # An acknowledgement that fails to reach Redis holds its process's slot for good. This keeps them in the
+            # worker, and nothing is lost by it: leases and the sweeper do what redelivery would.
+            "ack_emulation": False,
+        },
         task_acks_late=True,
         task_ignore_result=True,
         task_publish_retry=False,

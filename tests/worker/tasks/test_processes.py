@@ -18,6 +18,13 @@ from tests.worker.shop import ALL, ALL_TIERS, PROBE, PROBED, QUOTED, refusal, su
 from worker.model.access import Grant, Scope
 from worker.service.operator import create_token
 
+SLOW = PROBED | {"probe": PROBE | {"script": f"import time; time.sleep(0.7)\n{PROBE['script']}"}}
+
+
+def probe_is_claimed(ledger):
+    with ledger.read() as connection:
+        return connection.exec_driver_sql("SELECT claim FROM work WHERE kind = 'probe'").scalar()
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as held:
@@ -58,6 +65,9 @@ class Deployment:
         process = self.start(shop.PROOFTIER, "serve", "--port", self.port)
         until(lambda: self.http.get("/healthz"))
         return process
+
+    def redis(self, port):
+        return self.start("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
 
     def worker(self, *flags):
         return self.start(shop.PROOFTIER, "worker", "--concurrency", 1, *flags)
@@ -127,18 +137,12 @@ def test_celery_workers_earn_every_tier_and_stop_cleanly(deployment, empty_redis
 def test_probes_wait_for_their_own_worker_and_a_killed_one_with_an_emptied_redis_loses_nothing(
     deployment, empty_redis, ledger, head
 ):
-    def claimed():
-        with ledger.read() as connection:
-            return connection.exec_driver_sql("SELECT claim FROM work WHERE kind = 'probe'").scalar()
-
     deployment.serve(), deployment.worker("--queue", "reviews")
-    slow = deployment.submit(
-        head, [PROBED | {"probe": PROBE | {"script": f"import time; time.sleep(0.7)\n{PROBE['script']}"}}]
-    )
+    slow = deployment.submit(head, [SLOW])
     assert tiers(deployment.settled(deployment.submit(head, [QUOTED]))) == {"quoted": "GROUNDED"}
-    assert not claimed()
+    assert not probe_is_claimed(ledger)
     doomed = deployment.worker("--queue", "probes")
-    until(claimed)
+    until(lambda: probe_is_claimed(ledger))
     kill(doomed)
     empty_redis()
     assert deployment.result(slow)["status"] == "pending"
@@ -153,10 +157,23 @@ def test_reviews_are_taken_while_redis_is_down_and_done_once_it_is_back(deployme
     for outage in range(2):
         review = deployment.submit(head, [QUOTED | {"title": f"Outage {outage}"}])
         assert deployment.http.get("/readyz").json()["code"] == "broker_unavailable"
-        server = deployment.start("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
+        server = deployment.redis(port)
         assert tiers(deployment.settled(review)) == {"quoted": "GROUNDED"}
         assert deployment.http.get("/readyz").status_code == 200
         kill(server)
+
+
+def test_a_worker_that_ends_a_job_while_redis_is_down_takes_the_next_once_it_is_back(deployment, ledger, head):
+    port = free_port()
+    deployment.env["PROOFTIER_BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
+    server, _, _ = deployment.redis(port), deployment.serve(), deployment.worker()
+    slow = deployment.submit(head, [SLOW])
+    until(lambda: probe_is_claimed(ledger))
+    kill(server)
+    assert tiers(deployment.settled(slow)) == {"probed": "REPRODUCED"}
+    time.sleep(1)  # The message is acknowledged just after the job, and nothing shows when.
+    deployment.redis(port)
+    assert tiers(deployment.settled(deployment.submit(head, [PROBED]))) == {"probed": "REPRODUCED"}
 
 
 def test_serve_alone_does_the_same_work_across_a_kill(deployment, repo, head, key, stranger):
