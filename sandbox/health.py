@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sandbox.backends.interface import Backend
-from sandbox.probe import Probe, Raises
+from sandbox.probe import Probe, Raises, Script
 from sandbox.proof import Place, reproduce
 
 _SOURCE = b"def invert(x):\n    return 1 / x\n"
@@ -25,9 +25,12 @@ class _Sample:
     def files(self) -> Iterator[tuple[str, int, bytes]]:
         yield "sample.py", 0o100644, _SOURCE
 
+    def read(self, path: str) -> bytes | None:
+        return _SOURCE
+
 
 def examine(backend: Backend) -> Health:
-    probe = Probe("import sample\nsample.invert(0)", Raises("ZeroDivisionError"))
+    probe = Probe(Script("import sample\nsample.invert(0)"), Raises("ZeroDivisionError"))
     result = reproduce(backend, _Sample(), Place("sample.py", 2), probe)
     if result.outcome != "reproduced":
         return Health(False, result.reason)

@@ -8,6 +8,7 @@ OPEN_FILES = 1024
 # The start of each stream is kept for judging; a run that goes on to print this much in all is stopped.
 KEPT_OUTPUT_BYTES = 64 * 1024
 OUTPUT_BYTES = 8 * 1024**2
+CITED_FILE_BYTES = 4 * 1024**2
 
 # The kernel's limits lie above the harness's, so that the harness usually stops a run first and can say why.
 HARD_MEMORY_BYTES = MEMORY_BYTES + 2 * SCRATCH_BYTES + 128 * 1024**2

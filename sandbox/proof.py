@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 
 from sandbox import limits
 from sandbox.backends.channel import Channel, garbled
-from sandbox.backends.interface import MOUNT, Backend, Job, Seal
+from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Backend, Job, Seal
 from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Control
+from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
 from sandbox.languages import python
-from sandbox.languages.interface import Language
+from sandbox.languages.interface import Cited, Language
+from sandbox.languages.parcel import boot_arguments
 from sandbox.place import Place
 from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
@@ -21,7 +23,9 @@ __all__ = ["Place", "Reproduction", "reproduce"]
 _LANGUAGES: dict[str, Language] = {"python": python}
 
 
-def reproduce(backend: Backend, tree: Tree, place: Place, probe: Probe) -> Reproduction:
+def reproduce(
+    backend: Backend, tree: Tree, place: Place, probe: Probe, environment: Environment = Environment()
+) -> Reproduction:
     """A bad probe and a failing engine are outcomes; neither raises."""
     attempt = _Attempt(place, probe, Setting(backend.name))
     if place.side != "RIGHT":
@@ -30,7 +34,7 @@ def reproduce(backend: Backend, tree: Tree, place: Place, probe: Probe) -> Repro
     if place.line is None:
         return attempt.ended("not_run", "no_cited_line", "The finding cites no line to watch; give `line` or `quote`.")
     try:
-        ruling = attempt.prove(backend, tree)
+        ruling = attempt.prove(backend, tree, environment)
     except Fault as fault:
         return attempt.ended("inconclusive", fault.code, fault.reason, retry=fault.retry)
     return attempt.ended(ruling.outcome, ruling.code, ruling.reason)
@@ -46,15 +50,25 @@ class _Attempt:
     runs: list[Run] = field(default_factory=list)
     controls: dict[Control, Run] = field(default_factory=dict)
 
-    def prove(self, backend: Backend, tree: Tree) -> Ruling:
+    def prove(self, backend: Backend, tree: Tree, environment: Environment) -> Ruling:
         language = _LANGUAGES[self.probe.language]
-        program, *arguments = language.command()
+        source = tree.read(self.place.path)
+        if source is None:
+            raise Fault("cited_file_missing", f"{brief(self.place.path)} is not in the source; check the path.")
+        if len(source) > limits.CITED_FILE_BYTES:
+            raise Fault(
+                "cited_file_unreadable",
+                f"{brief(self.place.path)} is over 4 MiB, which is too large to watch as it runs.",
+            )
+        task = language.task(self.probe, Cited(self.place.path, source, (self.place.line or 0, self.place.last_line)))
         orders = 1 + len(RUN_SEEDS) + len(Control)
-        job = Job(self.probe.language, program, tuple(arguments), orders * self._patience)
+        job = Job(
+            self.probe.language, boot_arguments(), orders * self._patience, environment, language.tools(self.probe)
+        )
         self.setting = replace(self.setting, tree_digest=tree.digest())
         with backend.seal(tree, job) as seal:
             self.setting = replace(self.setting, image=seal.image, image_digest=seal.image_digest)
-            ready = seal.channel.ask(language.opening(self._task(seal)), limits.GRACE_SECONDS)
+            ready = seal.channel.ask({**language.harness(), **self._opening(seal), "task": task}, limits.GRACE_SECONDS)
             self.setting = replace(self.setting, runtime=brief(ready.get("runtime")))
             while not (ruling := judge(self.probe.expect, self.place, self.runs, self.controls.get(Control.KNOCK_OUT))):
                 if len(self.runs) < len(RUN_SEEDS):
@@ -78,12 +92,10 @@ class _Attempt:
         except (KeyError, TypeError, ValueError):
             raise garbled() from None
 
-    def _task(self, seal: Seal) -> dict[str, object]:
+    def _opening(self, seal: Seal) -> dict[str, object]:
         return {
             "mount": MOUNT,
-            "path": self.place.path,
-            "lines": [self.place.line, self.place.last_line],
-            **self.probe.as_json(),
+            "tools": TOOLS_MOUNT,
             "limits": {
                 "memory": limits.MEMORY_BYTES,
                 "scratch": limits.SCRATCH_BYTES,

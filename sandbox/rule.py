@@ -11,6 +11,7 @@ All four must hold:
 `inconclusive`.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -18,7 +19,7 @@ from typing import Literal
 from sandbox.controls import RUN_SEEDS
 from sandbox.fault import brief
 from sandbox.place import Place
-from sandbox.probe import Exits, Expectation, Hangs, Prints, Raises
+from sandbox.probe import Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
 from sandbox.run import Raised, Run
 from sandbox.wording import expected, named, observed
 
@@ -133,10 +134,16 @@ def _line_not_run(place: Place, run: Run) -> Ruling | None:
 
 def _not_shown(expect: Expectation, run: Run) -> Ruling | None:
     # 1. The declared behaviour appears, and it is the repository's.
-    if run.raised and (run.raised.by_probe or run.raised.site is None):
+    if (
+        run.raised
+        and not (run.raised.assertion and isinstance(expect, Fails))
+        and (run.raised.by_probe or run.raised.site is None)
+    ):
         return _own_exception(run.raised, "")
     if run.mistake:
         return _own_exception(run.mistake, ", which was then caught")
+    if isinstance(expect, Returns) and run.not_json:
+        return _doubt("not_json", f"The probe {observed(run)}, which is no JSON; print it in a `script` instead.")
     if not _appears(expect, run):
         reason = f"The probe was to {expected(expect)}, but it {observed(run)}."
         return Ruling("not_reproduced", "behaviour_differs", reason)
@@ -164,8 +171,21 @@ def _appears(expect: Expectation, run: Run) -> bool:
             return run.status == 0 and run.raised is None and _printed(run) == text
         case Exits(status):
             return run.status == status
+        case Returns(value):
+            return run.status == 0 and run.returned is not None and _same_json(json.loads(run.returned), value)
+        case Fails():
+            return run.raised is not None and run.raised.assertion
         case Hangs():
             return run.limit == "time"
+
+
+def _same_json(one: object, other: object) -> bool:
+    """JSON has one kind of number, and `true` is not 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same_json(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same_json, one, other))
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 
 def _matches(expect: Raises, raised: Raised) -> bool:
@@ -205,6 +225,8 @@ def _lingers(expect: Expectation, run: Run, control: Run) -> bool:
     match expect:
         case Raises():
             return any(_matches(expect, raised) for raised in _exceptions(control))
+        case Fails():
+            return any(raised.assertion for raised in _exceptions(control))
         case Prints(text):
             rest = (line.strip() for line in _printed(control).splitlines())
             return all(line.strip() in rest for line in text.splitlines())

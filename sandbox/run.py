@@ -25,6 +25,8 @@ class Raised:
     # Set when this exception, or one that led to it, is the sandbox's doing and not the code's.
     excuse: Literal["import", "metadata", "memory", "seal", "absent"] | None = None
     detail: str = ""
+    # In a `test`: it is an assertion of the test's own that failed.
+    assertion: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ class Run:
     stdout: Output = Output()
     stderr: Output = Output()
     limit: Limit | None = None
+    # In a `test`: a failure with an excuse if there is one, or else the first failure.
     raised: Raised | None = None
+    # In a `call` that returned: the value as JSON text, or else the name of a type in it that JSON does not have.
+    returned: str | None = None
+    not_json: str | None = None
+    # In a `test`: how many tests ran to a verdict. Skipped ones do not count.
+    tests: int = 0
     # An exception with an excuse that came out of the repository, and that the probe caught.
     caught: Raised | None = None
     # An exception of the probe's own, after the cited code ran, that the probe or a library caught.
@@ -52,6 +60,7 @@ class Run:
     # It ended through an exit in the repository, or one of its own whose status is no literal.
     computed_exit: bool = False
     # In a control: the exceptions that would have ended the probe, had it not been made to go on.
+    # In a `test`, also when it is no control: every failure.
     passed_over: tuple[Raised, ...] = ()
     # At the timeout: the innermost line of the repository on the stack, unless the probe was in a loop of its own.
     stuck_at: Site | None = None
@@ -72,6 +81,9 @@ def read_run(report: dict[str, Any]) -> Run:
         stderr=Output(**report["stderr"]),
         limit=report["limit"],
         raised=_raised(report["raised"]) if report["raised"] else None,
+        returned=_optional(report.get("returned")),
+        not_json=_optional(report.get("not_json")),
+        tests=int(report.get("tests") or 0),
         caught=_raised(report["caught"]) if report["caught"] else None,
         mistake=_raised(report["mistake"]) if report["mistake"] else None,
         ran_to_end=report["ran_to_end"] is True,
@@ -94,6 +106,7 @@ def _raised(report: dict[str, Any]) -> Raised:
         by_probe=report["by_probe"] is not False,
         excuse=report["excuse"],
         detail=_storable(report["detail"]),
+        assertion=report.get("assertion") is True,
     )
 
 
@@ -102,6 +115,10 @@ def _site(report: list[Any] | None) -> Site | None:
         return None
     path, line = report
     return Site(_storable(path), int(line))
+
+
+def _optional(text: object) -> str | None:
+    return None if text is None else _storable(text)
 
 
 def _storable(text: object) -> str:

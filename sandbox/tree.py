@@ -21,6 +21,9 @@ class Tree(Protocol):
     def files(self) -> Iterator[tuple[str, int, bytes]]:
         """Each file's path, git mode, and content or link target."""
 
+    def read(self, path: str) -> bytes | None:
+        """The content of a regular file; None for anything else."""
+
 
 @dataclass(frozen=True)
 class Entry:

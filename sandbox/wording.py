@@ -1,8 +1,10 @@
 """Runs and expectations in words, to follow "the probe"."""
 
+import json
+
 from sandbox import limits
 from sandbox.fault import brief
-from sandbox.probe import Exits, Expectation, Prints, Raises
+from sandbox.probe import Exits, Expectation, Fails, Prints, Raises, Returns
 from sandbox.run import Limit, Raised, Run, Site
 
 _LIMITS: dict[Limit, str] = {
@@ -17,12 +19,20 @@ _LIMITS: dict[Limit, str] = {
 def observed(run: Run) -> str:
     if run.limit:
         return _LIMITS[run.limit] + at(run.stuck_at)
+    if run.raised and run.raised.assertion:
+        return "failed an assertion" + (f" ({brief(run.raised.message, 100)})" if run.raised.message else "")
     if run.raised:
         return f"raised {named(run.raised)}{at(run.raised.site)}"
     if run.status < 0:
         return f"was ended by signal {-run.status}"
     if run.status > 0:
         return f"exited with status {run.status}"
+    if run.returned is not None:
+        return f"returned `{brief(run.returned, 100)}`"
+    if run.not_json:
+        return f"returned a value of type {brief(run.not_json)}"
+    if run.tests:
+        return "passed"
     return _printed(run.stdout.text)
 
 
@@ -32,6 +42,10 @@ def expected(expect: Expectation) -> str:
             return f"raise {name}" + (f" with `{brief(message, 100)}`" if message else "")
         case Prints(text):
             return f"print `{brief(text, 100)}`" if text else "print nothing"
+        case Returns(value):
+            return f"return `{brief(json.dumps(value, ensure_ascii=False), 100)}`"
+        case Fails():
+            return "fail an assertion"
         case Exits(status):
             return f"exit with status {status}"
         case _:

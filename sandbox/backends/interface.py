@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sandbox.backends.channel import Channel
+from sandbox.environment import Environment
 from sandbox.tree import Tree
 
 NOBODY = 65534
 # Inside the seal, this holds the tree as `repository` and, once that is whole, an empty file `complete`.
 MOUNT = "/sealed"
+# The same for a job's tools.
+TOOLS_MOUNT = "/tools"
 ENVIRONMENT = {"HOME": "/tmp", "TMPDIR": "/tmp", "USER": "nobody", "LANG": "C.UTF-8", "TZ": "UTC"}
 TREE_LIFE_SECONDS = 6 * 3600
 
@@ -17,10 +20,12 @@ TREE_LIFE_SECONDS = 6 * 3600
 @dataclass(frozen=True)
 class Job:
     language: str
-    program: str
+    # For the seal's Python, which is process 1 in every language.
     arguments: tuple[str, ...]
     # After this long the job is certainly over, and any reaper may remove what is left of it.
     seconds: float
+    environment: Environment = Environment()
+    tools: Tree | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Seal:
     channel: Channel
     image: str | None
     image_digest: str | None
+    # How to get a missing package into this seal, as the end of a sentence.
+    remedy: str
     # For a back end with no cgroup to count processes, the RLIMIT_NPROC that the harness must set.
     process_rlimit: int | None = None
 

@@ -1,1 +1,1 @@
-"""Programs that travel with a job and run inside the seal. The worker reads them as text and never imports them."""
+"""What runs inside the seal. Its Python needs only the standard library of version 3.9 or later."""

@@ -1,10 +1,12 @@
 """Python probes."""
 
-import marshal
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
-from importlib.util import MAGIC_NUMBER
+
+from sandbox.languages.interface import Cited
+from sandbox.languages.parcel import parcel
+from sandbox.probe import Probe
+from sandbox.tree import Tree
 
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
 _RUNNER = (
@@ -12,32 +14,31 @@ _RUNNER = (
     *("hooks", "tripwire", "runner"),
 )
 _SUPERVISOR = (
-    *("record", "refusal", "handlers", "syntax", "cited", "conduct", "catches", "intent", "knock_out", "task"),
-    *("seal", "stacks", "watch", "supervisor"),
+    "record",
+    "handlers",
+    "syntax",
+    "cited",
+    "conduct",
+    "catches",
+    "intent",
+    "knock_out",
+    "task",
+    "stacks",
+    "runs",
 )
 
 
 @cache
-def _source(name: str) -> str:
-    return files("sandbox.harness").joinpath("python", f"{name}.py").read_text(encoding="utf-8")
+def harness() -> Mapping[str, object]:
+    runner, supervisor = ([f"python.{name}" for name in group] for group in (_RUNNER, _SUPERVISOR))
+    return {**parcel(supervisor, runner), "runner": runner}
 
 
-def command() -> tuple[str, ...]:
-    return "python3", "-I", "-S", "-B", "-c", _source("boot")
+def tools(probe: Probe) -> Tree | None:
+    return None
 
 
-def opening(task: Mapping[str, object]) -> object:
-    return {**_harness(), "task": task}
-
-
-@cache
-def _harness() -> dict[str, object]:
-    """Compiling is a fifth of a short proof, so the bytecode goes along for a sandbox whose Python can use it."""
-    sources = {name: _source(name) for name in (*_RUNNER, *_SUPERVISOR)}
-    codes = {name: compile(source, f"<prooftier {name}>", "exec", optimize=0) for name, source in sources.items()}
-    return {
-        "sources": {**sources, "boot": _source("boot")},
-        "bytecode": {MAGIC_NUMBER.hex(): marshal.dumps(codes).hex()},
-        "runner": _RUNNER,
-        "supervisor": _SUPERVISOR,
-    }
+def task(probe: Probe, cited: Cited | None) -> Mapping[str, object]:
+    # Latin-1 carries any bytes through JSON; the harness's Python decodes them as the file declares.
+    file = cited and {"path": cited.path, "source": cited.source.decode("latin-1"), "lines": cited.lines}
+    return {**probe.as_json(), "cited": file}

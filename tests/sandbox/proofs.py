@@ -8,7 +8,9 @@ import time
 from pathlib import Path
 from textwrap import dedent
 
-from sandbox.probe import Probe, read_probe
+from sandbox.environment import Environment
+from sandbox.probe import Probe
+from sandbox.probe.reading import read_probe
 from sandbox.proof import Place, reproduce
 
 MEAN = "def mean(xs):\n    return sum(xs) / len(xs)  # cited\n"
@@ -30,15 +32,20 @@ class Files:
             mode, content = content if isinstance(content, tuple) else (0o100644, content)
             yield path, mode, content if isinstance(content, bytes) else content.encode()
 
+    def read(self, path):
+        content = self.contents.get(path)
+        mode, content = content if isinstance(content, tuple) else (0o100644, content)
+        return None if mode == 0o120000 else content.encode() if isinstance(content, str) else content
+
 
 def fresh_tree():
     """One that no sandbox has seen."""
     return Files({"lib.py": MEAN, "salt": secrets.token_hex(8)})
 
 
-def prove_mean(backend, tree, script="import lib\nlib.mean([])", **options):
+def prove_mean(backend, tree, script="import lib\nlib.mean([])", image=None, **options):
     probe = read_probe({"script": script, "expect": {"raises": "ZeroDivisionError"}, **options}, "lib.py")
-    return reproduce(backend, tree, Place("lib.py", 2), probe)
+    return reproduce(backend, tree, Place("lib.py", 2), probe, Environment(image))
 
 
 def prove(backend, source, script, expect, *, path="lib.py", beside=None, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox.probe import Prints, Probe
+from sandbox.probe import Prints, Probe, Script
 from sandbox.proof import Place, reproduce
 from tests.sandbox.proofs import Files, prove
 
@@ -115,6 +115,6 @@ def test_a_line_with_no_code_proves_nothing(on_bubblewrap, row):
 )
 def test_lines_are_numbered_as_git_numbers_them(on_bubblewrap, head):
     tree = Files({"lib.py": head + b"def g(): return 1\ndef f(): return 1\n"})
-    probe = Probe("import lib\nprint(lib.f())", Prints("1"))
+    probe = Probe(Script("import lib\nprint(lib.f())"), Prints("1"))
     codes = [reproduce(on_bubblewrap, tree, Place("lib.py", line), probe).code for line in (2, 3)]
     assert codes == ["cited_line_not_run", "reproduced"]

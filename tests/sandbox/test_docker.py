@@ -11,7 +11,6 @@ from docker.errors import NotFound
 from sandbox.backends.choice import Unavailable, open_sandbox
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.backend import DockerBackend
-from sandbox.health import examine
 from tests.sandbox.proofs import eventually, fresh_tree, prove_mean, worker
 
 IMAGE = "prooftier-sandbox-python"
@@ -111,11 +110,9 @@ def test_an_emptied_volume_is_noticed_and_loaded_again(on_docker, engine, tree):
 
 
 def test_a_missing_image_gives_the_command_that_builds_it(engine, tree):
-    backend = DockerBackend(engine, {"python": f"prooftier-absent-{secrets.token_hex(4)}"})
-    result = prove_mean(backend, tree)
+    result = prove_mean(DockerBackend(engine), tree, image=f"prooftier-absent-{secrets.token_hex(4)}")
     assert (result.outcome, result.code, result.retry) == ("inconclusive", "image_missing", False)
     assert "`prooftier images build python`" in result.reason
-    assert examine(backend).reason == result.reason
 
 
 def test_an_images_own_settings_do_not_loosen_the_seal(engine, tree):
@@ -125,7 +122,7 @@ def test_an_images_own_settings_do_not_loosen_the_seal(engine, tree):
     engine.remove_container(container)
     try:
         script = "import lib, os\nlib.mean([1] * (os.access('/var/tmp', os.W_OK) or os.getuid() == 0))"
-        assert prove_mean(DockerBackend(engine, {"python": image}), tree, script).code == "reproduced"
+        assert prove_mean(DockerBackend(engine), tree, script, image).code == "reproduced"
     finally:
         engine.remove_image(image)
 

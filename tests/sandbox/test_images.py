@@ -10,8 +10,8 @@ from docker.errors import NotFound
 from sandbox.backends.docker.backend import DockerBackend
 from sandbox.backends.docker.building import choose_base
 from sandbox.fault import Fault
-from sandbox.health import examine
 from sandbox.images import BuildError, build
+from tests.sandbox.proofs import fresh_tree, prove_mean
 
 IMAGE = "prooftier-sandbox-python"
 
@@ -49,7 +49,7 @@ def test_an_image_is_built_from_any_folder_and_runs_a_proof(engine, tag, tmp_pat
     bundle.write_text("-----BEGIN CERTIFICATE-----\n")
     assert build("python", base=IMAGE, ca_bundle=bundle, say=said.append, tag=tag) == tag
     assert said == [f"Building {tag} on {IMAGE}."]
-    assert examine(DockerBackend(engine, {"python": tag})).ok
+    assert prove_mean(DockerBackend(engine), fresh_tree(), image=tag).code == "reproduced"
 
 
 def test_the_official_image_comes_first_and_the_local_one_second(engine, unpullable):

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from sandbox.probe import Probe, Raises, read_probe
+from sandbox.probe import Probe, Raises, Script
+from sandbox.probe.reading import read_probe
 from sandbox.proof import Place, reproduce
 from tests.sandbox.proofs import MEAN, Files, prove
 
@@ -85,7 +86,7 @@ def test_a_task_that_cannot_start_says_why(on_bubblewrap, source, script, option
     ],
 )
 def test_a_place_that_cannot_be_watched_says_why(on_bubblewrap, place, outcome, code):
-    result = reproduce(on_bubblewrap, Files({"lib.py": MEAN}), place, Probe(CALL, Raises("OSError")))
+    result = reproduce(on_bubblewrap, Files({"lib.py": MEAN}), place, Probe(Script(CALL), Raises("OSError")))
     assert (result.outcome, result.code) == (outcome, code)
     assert json.loads(json.dumps(result.evidence()))["runs"] == []
 

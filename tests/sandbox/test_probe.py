@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sandbox.probe import MAX_SCRIPT_BYTES, Exits, Hangs, Prints, Probe, Raises, Unreadable, read_probe
+from sandbox.probe import Exits, Hangs, Prints, Probe, Raises, Script, Unreadable
+from sandbox.probe.reading import MAX_SCRIPT_BYTES, read_probe
 
 PLAIN = {"script": "pass", "expect": {"exits": 2}}
 
@@ -23,7 +24,7 @@ def test_nulls_letter_case_and_windows_text_are_tolerated():
         "timeout": "2.5",
         "workdir": ".\\api\\",
     }
-    assert read_probe(raw, "bin/tool") == Probe("import a\na.f()\n", Raises("KeyError"), "python", 2.5, "api")
+    assert read_probe(raw, "bin/tool") == Probe(Script("import a\na.f()\n"), Raises("KeyError"), "python", 2.5, "api")
 
 
 @pytest.mark.parametrize(
@@ -60,12 +61,10 @@ def test_a_timeout_out_of_bounds_is_mended_with_a_warning(expect, asked, used):
     ("change", "code"),
     [
         ({"script": None}, "script_missing"),
-        ({"script": None, "call": "a:f"}, "form_unsupported"),
-        ({"script": None, "test": "def test(): pass"}, "form_unsupported"),
         ({"script": "#" * (MAX_SCRIPT_BYTES + 1)}, "probe_too_large"),
         ({"language": "ts"}, "language_unsupported"),
         ({"language": "cobol"}, "language_unsupported"),
-        ({"expect": {"returns": 1}}, "expectation_unsupported"),
+        ({"expect": {"crashes": "SEGV"}}, "expectation_unsupported"),
         ({"call": "a:f"}, "probe_unreadable"),
         ({"script": ["pass"]}, "probe_unreadable"),
         ({"script": "\udc80"}, "probe_unreadable"),

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from grounding.source import SourceError
 from sandbox.backends.choice import Backend, Choice, Unavailable, open_sandbox
-from sandbox.probe import Probe, Unreadable, read_probe
+from sandbox.probe import Probe, Unreadable
+from sandbox.probe.reading import read_probe
 from sandbox.proof import Place, reproduce
 from sandbox.tree import Tree
 from worker.model.review import Case

@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 
 from receipts.envelope import Refused, open_receipt
 from receipts.keys import PublicKey, read_public
-from sandbox.probe import Unreadable, read_probe
+from sandbox.probe import Unreadable
+from sandbox.probe.reading import read_probe
 from worker.formats.document import read_json
 from worker.formats.submission import read_submission
 from worker.ledger import receipts, repositories, reviews, witnesses, work

@@ -62,6 +62,9 @@ class Snapshot:
             self._digest = self._digest or self._source.digest()
             return self._digest
 
+    def read(self, path: str) -> bytes | None:
+        return self._source.read(path)
+
     def files(self) -> Iterator[tuple[str, int, bytes]]:
         yield from self._source.files()
         # The sandbox keeps these files under the digest, so they must be the ones that it names.

@@ -10,7 +10,7 @@ from sandbox import limits
 from sandbox.backends.bubblewrap.folders import Folders, default_store
 from sandbox.backends.bubblewrap.pipes import Pipes
 from sandbox.backends.bubblewrap.runtime import Runtime, as_sandbox_user, find_runtime
-from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, Job, Seal, Unavailable
+from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, TOOLS_MOUNT, Job, Seal, Unavailable
 from sandbox.fault import Fault, brief
 from sandbox.tree import Tree
 
@@ -21,6 +21,7 @@ _SEAL = (
     *("--as-pid-1", "--die-with-parent", "--new-session", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"),
     *(*_SCRATCH, "/dev/shm", *_SCRATCH, "/tmp", "--remount-ro", "/dev"),
 )
+_REMEDY = "bubblewrap has no third-party packages, so start Docker and run `prooftier images build --repo DIR`"
 
 
 def open_bubblewrap(store: Path | None = None) -> "BubblewrapBackend | Unavailable":
@@ -63,10 +64,13 @@ class BubblewrapBackend:
         with contextlib.ExitStack() as leaving:
             try:
                 folder = leaving.enter_context(self._folders.holding(tree))
+                mounts = ["--ro-bind", str(folder), MOUNT]
+                if job.tools:
+                    mounts += ["--ro-bind", str(leaving.enter_context(self._folders.holding(job.tools))), TOOLS_MOUNT]
                 pipes = leaving.enter_context(contextlib.closing(Pipes()))
                 with pipes.far_line as line, pipes.far_errors as errors:
                     process = subprocess.Popen(
-                        [*self._command("--ro-bind", str(folder), MOUNT), *job.arguments],
+                        [*self._command(*mounts), *job.arguments],
                         stdin=line.fileno(),
                         stdout=line.fileno(),
                         stderr=errors.fileno(),
@@ -80,7 +84,7 @@ class BubblewrapBackend:
                 reason = f"bubblewrap could not start the sandbox ({brief(error)}); run `prooftier doctor`."
                 raise Fault("engine_failed", reason, retry=True) from None
             try:
-                yield Seal(pipes, None, None, process_rlimit=limits.HARD_PROCESSES)
+                yield Seal(pipes, None, None, _REMEDY, process_rlimit=limits.HARD_PROCESSES)
             except Fault as fault:
                 if fault.code == "tree_lost":
                     self._folders.discard(folder)

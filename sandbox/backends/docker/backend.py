@@ -13,7 +13,7 @@ from sandbox.backends.docker import labels
 from sandbox.backends.docker.attachment import Attachment
 from sandbox.backends.docker.engine import ENGINE_ERRORS, connect, explanation, image_name, inspect_image
 from sandbox.backends.docker.volumes import Volumes
-from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, Job, Seal, Unavailable
+from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, TOOLS_MOUNT, Job, Seal, Unavailable
 from sandbox.fault import Fault
 from sandbox.tree import Tree
 
@@ -29,19 +29,19 @@ def open_docker() -> "DockerBackend | Unavailable":
 class DockerBackend:
     name = "docker"
 
-    def __init__(self, api: APIClient, images: dict[str, str] | None = None) -> None:
-        """`images` names an image for a language, in place of the one that `images build` makes."""
-        self._api, self._images, self._volumes = api, images or {}, Volumes(api)
+    def __init__(self, api: APIClient) -> None:
+        self._api, self._volumes = api, Volumes(api)
         self._running: set[str] = set()
 
     @contextlib.contextmanager
     def seal(self, tree: Tree, job: Job) -> Iterator[Seal]:
-        name = self._images.get(job.language) or image_name(job.language)
+        name = job.environment.named or image_name(job.language)
         with contextlib.ExitStack() as leaving:
             try:
                 image = inspect_image(self._api, name)
-                volume = self._volumes.holding(tree, image["Id"])
-                container = self._create(job, image, volume)
+                trees = {MOUNT: tree} | ({TOOLS_MOUNT: job.tools} if job.tools else {})
+                volumes = {mount: self._volumes.holding(held, image["Id"]) for mount, held in trees.items()}
+                container = self._create(job, image, volumes)
                 self._running.add(container)
                 leaving.callback(self._remove, container)
                 attachment = leaving.enter_context(contextlib.closing(Attachment(self._api, container)))
@@ -53,14 +53,14 @@ class DockerBackend:
                 reason = f"Docker could not start the sandbox ({explanation(error)}); run `prooftier doctor`."
                 raise Fault("engine_failed", reason, retry=True) from None
             try:
-                yield Seal(attachment, name, image["Id"])
+                yield Seal(attachment, name, image["Id"], job.environment.remedy)
                 attachment.hang_up()
             except Fault as fault:
                 if fault.code == "tree_lost":
-                    self._volumes.disown(volume)
+                    self._volumes.disown(volumes[MOUNT])
                 raise
 
-    def _create(self, job: Job, image: dict[str, Any], volume: str) -> str:
+    def _create(self, job: Job, image: dict[str, Any], volumes: dict[str, str]) -> str:
         scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.SCRATCH_BYTES}"
         # A VOLUME in the image would be writable, without limit, and kept from run to run.
         declared = dict.fromkeys((image.get("Config") or {}).get("Volumes") or (), "ro")
@@ -78,12 +78,12 @@ class DockerBackend:
             pids_limit=limits.HARD_PROCESSES,
             shm_size=limits.SCRATCH_BYTES,
             tmpfs={**declared, "/tmp": scratch},
-            mounts=[Mount(MOUNT, volume, read_only=True, no_copy=True, labels=expired)],
+            mounts=[Mount(*mount, read_only=True, no_copy=True, labels=expired) for mount in volumes.items()],
             log_config=LogConfig(type="none"),
         )
         created = self._api.create_container(
             image["Id"],
-            entrypoint=[job.program],
+            entrypoint=["python3"],
             command=list(job.arguments),
             user=f"{NOBODY}:{NOBODY}",
             working_dir="/",

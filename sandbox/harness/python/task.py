@@ -6,13 +6,13 @@ import ast
 import os
 import sys
 
+from ..common.refusal import Refusal
 from .catches import watch_catches
 from .cited import mark_cited_lines
 from .conduct import Conduct
 from .handlers import let_tripwire_through, may_catch_all
 from .intent import read_intent
 from .knock_out import make_abandonable
-from .refusal import Refusal
 from .syntax import PROBE_FILE, span
 
 TYPE_CHECKING = False
@@ -22,23 +22,19 @@ if TYPE_CHECKING:
 
 RUNTIME = "Python " + sys.version.split()[0]
 _UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_MOST_SOURCE_BYTES = 4 * 1024**2
 
 
 class Task:
-    def __init__(self, order: dict[str, Any]) -> None:
+    def __init__(self, order: dict[str, Any], root: str, limits: dict[str, Any]) -> None:
         self._order, self._token = order, os.urandom(16).hex()
-        if not os.path.exists(order["mount"] + "/complete"):
-            raise Refusal("tree_lost", "The sandbox's copy of the source was removed; run the probe again.", retry=True)
-        self.root: str = order["mount"] + "/repository"
-        self.limits: dict[str, Any] = order["limits"]
+        self.root, self.limits = root, limits
         self.timeout: float = order["timeout"]
         self.expects_hang = "hangs" in order["expect"]
         self._workdir = self._inside(order["workdir"])
         if not os.path.isdir(self._workdir):
             raise Refusal("workdir_missing", f"The probe's `workdir`, {order['workdir']}, is no folder of the source.")
-        self._cited_file = self._inside(order["path"])
-        self._cited_code = self._compile_cited()
+        self._cited_file = self._inside(order["cited"]["path"]) if order["cited"] else ""
+        self._cited_code = self._compile_cited(**order["cited"]) if order["cited"] else None
         try:
             self._compile_probe()
         except _UNCOMPILABLE as error:
@@ -48,19 +44,15 @@ class Task:
         real = os.path.realpath(f"{self.root}/{path}")
         return real if f"{real}/".startswith(self.root + "/") else ""
 
-    def _compile_cited(self) -> CodeType:
-        path, (first, last) = self._order["path"], self._order["lines"]
+    def _compile_cited(self, path: str, source: str, lines: tuple[int, int] | None) -> CodeType:
         if not os.path.isfile(self._cited_file):
             raise Refusal("cited_file_missing", f"{path} is not in the sandbox's copy of the source; check the path.")
-        if os.path.getsize(self._cited_file) > _MOST_SOURCE_BYTES:
-            raise Refusal("cited_file_unreadable", f"{path} is over 4 MiB, which is too large to watch as it runs.")
-        with open(self._cited_file, "rb") as file:
-            source = file.read()
+        content = source.encode("latin-1")
         try:
-            module = ast.parse(source, path)
-            if not mark_cited_lines(module, source, first, last, self._token):
+            module = ast.parse(content, path)
+            if lines and not mark_cited_lines(module, content, *lines, self._token):
                 raise Refusal("nothing_to_run", f"The cited lines of {path} hold no code that runs; cite a statement.")
-            if may_catch_all(source):
+            if may_catch_all(content):
                 let_tripwire_through(module, self._token)
             return compile(module, self._cited_file, "exec", dont_inherit=True)
         except _UNCOMPILABLE as error:

@@ -1,56 +1,36 @@
-"""Process 1 of the seal: starts each run that the worker orders, and reports the facts. It judges nothing."""
+"""Starts each run of a Python probe, and gathers its facts."""
 
 from __future__ import annotations
 
 import ast
-import json
 import marshal
 import os
-import select
 import sys
 import time
-import warnings
 
+from ..common.refusal import Refusal
+from ..common.seal import end_processes, memory_file
+from ..common.watch import Stream, Watch
 from .record import CITED_LINE_RAN, COMPUTED_EXIT, NOTES, RAISING, RAN_TO_END, SIZE, STARTED, Record
-from .refusal import Refusal
-from .seal import check_seal, clear_scratch, end_processes, memory_file
 from .stacks import stuck_at
 from .task import RUNTIME, Task
-from .watch import Stream, Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
     from typing import Any
 
 
-def main(order: dict[str, Any], boot: str, runner: dict[str, CodeType]) -> None:
-    warnings.simplefilter("ignore")
-    try:
-        check_seal()
-        supervisor = _Supervisor(Task(order), boot, runner)
-        _report({"runtime": RUNTIME})
-        # A worker on another machine can vanish without its line being closed.
-        while select.select([0], [], [], order["limits"]["grace"])[0] and (line := sys.stdin.buffer.readline().strip()):
-            _report(supervisor.run(**json.loads(line)))
-    except Refusal as refusal:
-        _report(refusal.report)
-    os._exit(0)
+class Runs:
+    runtime = RUNTIME
 
-
-def _report(report: object) -> None:
-    print(json.dumps(report), flush=True)
-
-
-class _Supervisor:
-    def __init__(self, task: Task, boot: str, runner: dict[str, CodeType]) -> None:
-        self._task, self._boot, self._runner = task, boot, runner
-        self._watch = Watch(task.limits, task.timeout)
+    def __init__(self, opening: dict[str, Any], order: dict[str, Any], watch: Watch) -> None:
+        self._task, self._watch = Task(order, opening["mount"] + "/repository", opening["limits"]), watch
+        self._boot = opening["sources"]["common.boot"]
+        self._runner = {name: opening["codes"][name] for name in opening["runner"]}
 
     def run(self, control: str | None, seed: int) -> dict[str, object]:
         task = self._task
         job = task.job(knock_out=control == "knock_out")
-        clear_scratch()
         out, errors = Stream(task.limits["kept_output"]), Stream(task.limits["kept_output"])
         shared = memory_file()
         os.ftruncate(shared, SIZE)
@@ -59,7 +39,7 @@ class _Supervisor:
 
         started = time.monotonic()
         process = self._start({**job, "record": shared, "stacks": stacks_far_end}, seed, out, errors)
-        status, limit = self._watch.follow(process, [out, errors])
+        status, limit = self._watch.follow(process, [out, errors], task.timeout)
         seconds = round(time.monotonic() - started, 3)
         asks_where = limit == "time" and task.expects_hang and not control
         site = stuck_at(process, stacks, task.root, task.loop_lines) if asks_where else None

@@ -16,7 +16,7 @@ if sys.version_info < (3, 9):  # noqa: UP036 (the image's Python is not the work
 def load(codes: "dict[str, CodeType]") -> "ModuleType":
     for name, code in codes.items():
         module = sys.modules["_prooftier." + name] = type(sys)("_prooftier." + name)
-        module.__package__ = "_prooftier"
+        module.__package__ = "_prooftier." + name.rpartition(".")[0]
         exec(code, vars(module))
     return module
 
@@ -32,8 +32,8 @@ def supervise() -> None:
         codes = marshal.loads(bytes.fromhex(bytecode))
     else:
         codes = {name: compile(sources[name], "<prooftier " + name + ">", "exec") for name in sources}
-    supervisor = load({name: codes[name] for name in opening["supervisor"]})
-    supervisor.main(opening["task"], sources["boot"], {name: codes[name] for name in opening["runner"]})
+    language = load({name: codes[name] for name in opening["supervisor"]})
+    sys.modules["_prooftier.common.supervisor"].main({**opening, "codes": codes}, language.Runs)
 
 
 def run(descriptor: int) -> None:

@@ -43,13 +43,13 @@ class Stream:
 
 
 class Watch:
-    def __init__(self, limits: dict[str, Any], timeout: float) -> None:
-        self._limits, self._timeout = limits, timeout
+    def __init__(self, limits: dict[str, Any]) -> None:
+        self._limits = limits
         self._wake, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
 
-    def follow(self, process: int, streams: list[Stream]) -> tuple[int, str | None]:
+    def follow(self, process: int, streams: list[Stream], timeout: float) -> tuple[int, str | None]:
         """The exit status, and the limit that was passed. A run that passes one is left for the caller to kill."""
         started = time.monotonic()
         next_look = started + _TICK_SECONDS
@@ -69,7 +69,7 @@ class Watch:
                 return -signal.SIGKILL, "output"
             if (now := time.monotonic()) >= next_look:
                 next_look = now + _TICK_SECONDS
-                if limit := self._overused() or self._overdue(process, now - started):
+                if limit := self._overused() or self._overdue(process, now - started, timeout):
                     return -signal.SIGKILL, limit
 
     def _overused(self) -> str | None:
@@ -85,12 +85,12 @@ class Watch:
         sizes = map(os.statvfs, SCRATCH)
         return any(size.f_bavail == 0 or size.f_files - size.f_ffree > self._limits["scratch_files"] for size in sizes)
 
-    def _overdue(self, process: int, seconds: float) -> str | None:
+    def _overdue(self, process: int, seconds: float, timeout: float) -> str | None:
         """Time spent waiting for a processor is given back, or a busy machine would turn quick code into a hang."""
         waited = 0.0
         with contextlib.suppress(OSError), open(f"/proc/{process}/schedstat") as file:
             waited = int(file.read().split()[1]) / 1e9
-        return "time" if seconds - min(waited, self._limits["grace"] / 2) >= self._timeout else None
+        return "time" if seconds - min(waited, self._limits["grace"] / 2) >= timeout else None
 
 
 def _collect(process: int) -> int | None:

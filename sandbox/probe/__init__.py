@@ -1,0 +1,93 @@
+"""A probe: a program in one of three forms, and what it expects of the cited code."""
+
+from dataclasses import asdict, dataclass, field
+
+DEFAULT_TIMEOUT = 10.0
+
+
+@dataclass(frozen=True)
+class Script:
+    script: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """`call` is `MODULE:NAME`, where the name may be dotted. The arguments are JSON values."""
+
+    call: str
+    args: list[object] = field(default_factory=list)
+    kwargs: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Test:
+    """The text of a test file."""
+
+    test: str
+
+
+Form = Script | Call | Test
+
+
+@dataclass(frozen=True)
+class Raises:
+    raises: str
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class Prints:
+    prints: str
+
+
+@dataclass(frozen=True)
+class Returns:
+    returns: object
+
+
+@dataclass(frozen=True)
+class Exits:
+    exits: int
+
+
+@dataclass(frozen=True)
+class Hangs:
+    hangs: bool = True
+
+
+@dataclass(frozen=True)
+class Fails:
+    """A test fails an assertion."""
+
+    fails: bool = True
+
+
+Expectation = Raises | Prints | Returns | Exits | Hangs | Fails
+
+
+@dataclass(frozen=True)
+class Probe:
+    form: Form
+    expect: Expectation
+    language: str = "python"
+    timeout: float = DEFAULT_TIMEOUT
+    workdir: str = "."
+    warnings: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, object]:
+        """The probe as it is run, in a form that `read_probe` reads back."""
+        return {
+            **asdict(self.form),
+            "expect": {key: value for key, value in vars(self.expect).items() if (key, value) != ("message", None)},
+            "language": self.language,
+            "timeout": self.timeout,
+            "workdir": self.workdir,
+        }
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Why a probe cannot be run. Its outcome is `not_run`."""
+
+    code: str
+    reason: str

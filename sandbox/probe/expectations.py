@@ -1,0 +1,102 @@
+"""Reads a probe's `expect`."""
+
+from collections.abc import Callable
+
+from sandbox.probe import (
+    Call,
+    Exits,
+    Expectation,
+    Fails,
+    Form,
+    Hangs,
+    Prints,
+    Raises,
+    Returns,
+    Script,
+    Test,
+    Unreadable,
+    values,
+)
+from sandbox.probe.values import malformed
+
+MAX_EXPECTED_BYTES = 32 * 1024
+
+_KINDS = ("raises", "prints", "returns", "exits", "hangs", "fails", "crashes")
+# A test framework owns the output and the exit status.
+_FITTING = {
+    Script: ("raises", "prints", "exits", "hangs"),
+    Call: ("raises", "returns", "prints", "exits", "hangs"),
+    Test: ("fails", "raises", "hangs"),
+}
+
+
+def read_expectation(raw: object, form: Form, warn: Callable[[str], None]) -> Expectation | Unreadable:
+    fields = _fields(raw, form)
+    kinds = [kind for kind in _KINDS if kind in fields]
+    if isinstance(form, Test) and not fields and (raw is None or isinstance(raw, dict)):
+        return Fails()
+    if kinds == ["crashes"]:
+        reason = "This version cannot judge `crashes`; expect `raises`, or the status with `exits`."
+        return Unreadable("expectation_unsupported", reason)
+    fitting = _FITTING[type(form)]
+    if len(kinds) != 1 or kinds[0] not in fitting:
+        choices = ", ".join(f"`{kind}`" for kind in fitting)
+        return malformed(f"The `expect` of a `{type(form).__name__.lower()}` must have exactly one of {choices}.")
+    kind, value = kinds[0], fields.pop(kinds[0])
+    message = fields.pop("message", None) if kind == "raises" else None
+    for name in fields:
+        warn(values.left_out("probe.expect", name))
+    match kind:
+        case "raises":
+            raises = _raises(value, message)
+            return Fails() if isinstance(form, Test) and raises == Raises("AssertionError") else raises
+        case "prints":
+            return _prints(value)
+        case "returns":
+            return values.unfit_json("expect.returns", value, MAX_EXPECTED_BYTES) or Returns(value)
+        case "exits":
+            return _exits(value)
+    if str(value).lower() != "true":
+        return malformed(f"`expect.{kind}` must be true.")
+    return Hangs() if kind == "hangs" else Fails()
+
+
+def _fields(raw: object, form: Form) -> dict[str, object]:
+    if not isinstance(raw, dict):
+        return {}
+    # Null stands for absent, so only a `returns` that stands alone can mean the value.
+    if isinstance(form, Call) and values.lowered(raw) == {"returns": None}:
+        return {"returns": None}
+    fields = values.present(raw)
+    if str(fields.get("hangs")).lower() == "false":
+        del fields["hangs"]
+    return fields
+
+
+def _raises(value: object, message: object) -> Raises | Unreadable:
+    name = (values.text(value) or "").strip()
+    if len(name) > 200 or not all(part.replace("$", "_").isidentifier() for part in name.split(".")):
+        return malformed("`expect.raises` must be a name such as `IndexError`; the text goes in `message`.")
+    if message is None:
+        return Raises(name)
+    # A malformed message is not simply left out: that would weaken the claim that gets proved.
+    text = values.text(str(message) if type(message) is int else message)
+    if text is None or len(text) > 1000:
+        return malformed("`expect.message` must be text of at most 1,000 characters.")
+    return Raises(name, text or None)
+
+
+def _prints(value: object) -> Prints | Unreadable:
+    text = values.text(str(value) if type(value) in (int, float) else value)
+    if text is None:
+        return malformed("`expect.prints` must be the text that the probe prints.")
+    if len(text.encode()) > MAX_EXPECTED_BYTES:
+        return Unreadable("probe_too_large", f"`expect.prints` is over {MAX_EXPECTED_BYTES // 1024} KiB; print less.")
+    return Prints(text.strip())
+
+
+def _exits(value: object) -> Exits | Unreadable:
+    status = values.number(value)
+    if status is None or not status.is_integer() or not 0 <= status <= 255:
+        return malformed("`expect.exits` must be a whole number from 0 to 255.")
+    return Exits(int(status))

@@ -1,0 +1,66 @@
+"""The values of a probe's fields, as models write them."""
+
+import json
+import math
+
+from sandbox.probe import Unreadable
+
+MAX_JSON_DEPTH = 50
+
+
+def malformed(reason: str) -> Unreadable:
+    return Unreadable("probe_unreadable", reason)
+
+
+def lowered(raw: dict[object, object]) -> dict[str, object]:
+    return {str(name).strip().lower(): value for name, value in raw.items()}
+
+
+def present(raw: dict[object, object]) -> dict[str, object]:
+    return lowered({name: value for name, value in raw.items() if value is not None})
+
+
+def left_out(parent: str, name: str) -> str:
+    why = "only the operator chooses an image" if name == "image" else "it is not a known field"
+    return f"`{parent}.{ascii(name[:60])[1:-1]}` was left out: {why}."
+
+
+def text(value: object) -> str | None:
+    """JSON can spell a NUL or half a surrogate pair, which no program, path or database column can hold."""
+    if not isinstance(value, str) or "\0" in value or value.encode(errors="ignore").decode() != value:
+        return None
+    return value.replace("\r\n", "\n")
+
+
+def number(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        read = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return read if math.isfinite(read) else None
+
+
+def unfit_json(name: str, value: object, most_bytes: int) -> Unreadable | None:
+    """Such a value is passed on exactly as it is, so nothing in it can be mended."""
+    if not _is_plain(value, MAX_JSON_DEPTH):
+        return malformed(
+            f"`{name}` must be JSON at most {MAX_JSON_DEPTH} levels deep, with no NaN, infinity, NUL or lone "
+            "surrogate; write a `script` for such a value."
+        )
+    if len(json.dumps(value, ensure_ascii=False).encode()) > most_bytes:
+        return Unreadable("probe_too_large", f"`{name}` is over {most_bytes // 1024} KiB; shorten it.")
+    return None
+
+
+def _is_plain(value: object, depth: int) -> bool:
+    match value:
+        case dict():
+            return _is_plain([*value, *value.values()], depth)
+        case list():
+            return depth > 0 and all(_is_plain(item, depth - 1) for item in value)
+        case str():
+            return text(value) is not None
+        case _:
+            return not isinstance(value, float) or math.isfinite(value)
