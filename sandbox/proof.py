@@ -68,7 +68,9 @@ class _Attempt:
         self.setting = replace(self.setting, tree_digest=tree.digest())
         with backend.seal(tree, job) as seal:
             self.setting = replace(self.setting, image=seal.image, image_digest=seal.image_digest)
-            ready = seal.channel.ask({**language.harness(), **self._opening(seal), "task": task}, limits.GRACE_SECONDS)
+            ready = seal.channel.ask(
+                {**language.harness(self.probe), **self._opening(seal), "task": task}, limits.GRACE_SECONDS
+            )
             self.setting = replace(self.setting, runtime=brief(ready.get("runtime")))
             while not (ruling := judge(self.probe.expect, self.place, self.runs, self.controls.get(Control.KNOCK_OUT))):
                 if len(self.runs) < len(RUN_SEEDS):

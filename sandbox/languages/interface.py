@@ -32,7 +32,7 @@ class Cited:
 
 
 class Language(Protocol):
-    def harness(self) -> Mapping[str, object]:
+    def harness(self, probe: Probe) -> Mapping[str, object]:
         """Its part of the opening; see `sandbox.languages.parcel`."""
 
     def tools(self, probe: Probe) -> Tree | None:

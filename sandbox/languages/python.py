@@ -28,8 +28,12 @@ _SUPERVISOR = (
 )
 
 
+def harness(probe: Probe) -> Mapping[str, object]:
+    return _parcel()
+
+
 @cache
-def harness() -> Mapping[str, object]:
+def _parcel() -> Mapping[str, object]:
     runner, supervisor = ([f"python.{name}" for name in group] for group in (_RUNNER, _SUPERVISOR))
     return {**parcel(supervisor, runner), "runner": runner}
 
