@@ -8,8 +8,8 @@ from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Backend, Job, Seal
 from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Control
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
-from sandbox.languages import python
-from sandbox.languages.interface import Cited, Language
+from sandbox.languages import language_named
+from sandbox.languages.interface import Cited
 from sandbox.languages.parcel import boot_arguments
 from sandbox.place import Place
 from sandbox.probe import Probe
@@ -19,8 +19,6 @@ from sandbox.run import Run, read_run
 from sandbox.tree import Tree
 
 __all__ = ["Place", "Reproduction", "reproduce"]
-
-_LANGUAGES: dict[str, Language] = {"python": python}
 
 
 def reproduce(
@@ -51,7 +49,7 @@ class _Attempt:
     controls: dict[Control, Run] = field(default_factory=dict)
 
     def prove(self, backend: Backend, tree: Tree, environment: Environment) -> Ruling:
-        language = _LANGUAGES[self.probe.language]
+        language = language_named(self.probe.language)
         source = tree.read(self.place.path)
         if source is None:
             raise Fault("cited_file_missing", f"{brief(self.place.path)} is not in the source; check the path.")

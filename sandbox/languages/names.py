@@ -1,6 +1,7 @@
 """How languages are named by findings and by file suffixes."""
 
-RUNNABLE = ("python",)
+# Each language that probes can be written in, and the module of this package that serves it.
+RUNNABLE = {"python": "python", "javascript": "javascript", "typescript": "javascript"}
 
 _SUFFIXES = {
     "python": ("py", "pyw"),

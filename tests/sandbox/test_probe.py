@@ -62,7 +62,7 @@ def test_a_timeout_out_of_bounds_is_mended_with_a_warning(expect, asked, used):
     [
         ({"script": None}, "script_missing"),
         ({"script": "#" * (MAX_SCRIPT_BYTES + 1)}, "probe_too_large"),
-        ({"language": "ts"}, "language_unsupported"),
+        ({"language": "go"}, "language_unsupported"),
         ({"language": "cobol"}, "language_unsupported"),
         ({"expect": {"crashes": "SEGV"}}, "expectation_unsupported"),
         ({"call": "a:f"}, "probe_unreadable"),
@@ -84,7 +84,7 @@ def test_a_probe_that_cannot_be_run_says_why(change, code):
 
 
 def test_the_language_is_that_of_the_cited_file():
-    assert "typescript" in read_probe(PLAIN, "web/App.TSX").reason
+    assert read_probe(PLAIN, "web/App.TSX").language == "typescript"
 
 
 VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists, max_leaves=3)
