@@ -13,5 +13,11 @@ class Environment:
     folder: str = "."
     # What `images build --repo` calls the image of this lock file; used if the engine has it.
     built: str | None = None
-    # How to get a missing package in there, as the end of a sentence.
+    # How to get a missing package into the seal, as the end of a sentence: with no built image, and with it.
     remedy: str = "run `prooftier images build --repo DIR`"
+    remedy_once_built: str = "add the package to the lock file and run `prooftier images build --repo DIR`"
+
+    def remedy_in(self, image: str) -> str:
+        if image == self.named:
+            return f"add the package to the image {image}, or name another with `--image [PATH=]IMAGE`"
+        return self.remedy_once_built if image == self.built else self.remedy

@@ -1,5 +1,8 @@
 """`prooftier images`."""
 
+import posixpath
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +13,45 @@ from worker.cli.output import say
 from worker.model.errors import BadInput, Unfinished
 
 app = typer.Typer(no_args_is_help=True, help="The Docker images that probes run in.")
+
+ImageOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[PATH=]IMAGE",
+        help="Run probes in this Docker image. May be repeated; the longest PATH wins. "
+        "python:PATH or javascript:PATH limits it to one language.",
+    ),
+]
+
+_IMAGE = re.compile(r"([A-Za-z0-9][\w.:@-]*(/[a-z0-9][\w.:@-]*)*)?", re.ASCII)
+
+
+def read_images(values: Iterable[str] | None) -> dict[str, str]:
+    """Each image by its place, `PATH` or `LANGUAGE:PATH`, where the root is `.`. The name may be empty."""
+    named = {}
+    for value in values or ():
+        place, _, image = value.rpartition("=")
+        # An empty value is more likely a shell's failed substitution than a wish to remove the root's image.
+        if not value or not _IMAGE.fullmatch(image):
+            raise BadInput("bad_image", f"`--image {value}` names no image; give one such as web=acme/web:1.")
+        named[_place(place)] = image
+    return named
+
+
+def _place(given: str) -> str:
+    from sandbox.languages.names import RUNNABLE
+
+    language, colon, path = given.partition(":") if ":" in given.partition("/")[0] else ("", "", given)
+    if colon and language.lower() not in RUNNABLE:
+        raise BadInput("unknown_language", f"Probes are not written in `{language}`; choose {', '.join(RUNNABLE)}.")
+    return (f"{RUNNABLE[language.lower()]}:" if colon else "") + _inside(path)
+
+
+def _inside(given: str) -> str:
+    path = posixpath.normpath(given.replace("\\", "/"))
+    if path.split("/")[0] in ("", "..") or not path.isprintable():
+        raise BadInput("bad_path", f"{given} is not inside the repository; give a path from its root, such as web.")
+    return path
 
 
 @app.command()

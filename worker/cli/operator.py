@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from worker.cli.files import TrustOption, read_trusted
+from worker.cli.images import ImageOption, read_images
 from worker.cli.output import say
 from worker.formats.terminal import counted
 from worker.model.access import Grant, Scope
@@ -18,17 +19,20 @@ def add(
     name: Annotated[str, typer.Argument(help="As submissions and receipts give it, such as acme/shop.")],
     location: Annotated[str, typer.Argument(metavar="URL_OR_PATH", help="Where workers fetch it from with git.")],
     trust: TrustOption = None,
+    image: ImageOption = None,
 ) -> None:
-    """Add a repository, and the keys whose receipts count for it.
+    """Add a repository, the keys whose receipts count for it, and the images for its probes.
 
-    Adding it again sets the URL and adds further keys.
+    Adding it again sets the URL and adds further keys and images. `--image PATH=` removes an image.
     """
     from worker.service.operator import add_repository
     from worker.service.settings import read_settings
 
-    keys = read_trusted(trust)
-    trusted = add_repository(read_settings().migrated_ledger(), name, location, keys)
+    keys, named = read_trusted(trust), read_images(image)
+    trusted, images = add_repository(read_settings().migrated_ledger(), name, location, keys, named)
     say(f"Added {name}, with {counted(trusted, 'trusted key')}.")
+    for place, chosen in images.items():
+        say(f"Image: {place}={chosen}")
 
 
 @token.command()

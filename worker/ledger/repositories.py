@@ -1,4 +1,4 @@
-"""The repositories that the operator has added, and the keys trusted for each."""
+"""The repositories that the operator has added, with the keys trusted and the images named for each."""
 
 import time
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from worker.ledger.database import insert_new
-from worker.ledger.schema import repositories, trusted_keys
+from worker.ledger.schema import named_images, repositories, trusted_keys
 from worker.model.errors import NotFound
 
 
@@ -40,3 +40,17 @@ def keys(connection: Connection, name: str) -> list[str]:
     """The trusted keys as PEM; none for an unknown repository."""
     query = select(trusted_keys.c.pem).join(repositories).where(repositories.c.name == name.lower())
     return list(connection.scalars(query))
+
+
+def name_images(connection: Connection, repository_id: int, images: Mapping[str, str]) -> None:
+    """Set the image of each of these places. An empty name removes it."""
+    own = named_images.c.repository_id == repository_id
+    connection.execute(named_images.delete().where(own, named_images.c.place.in_(images)))
+    for place, image in images.items():
+        if image:
+            connection.execute(named_images.insert(), {"repository_id": repository_id, "place": place, "image": image})
+
+
+def images(connection: Connection, repository_id: int) -> dict[str, str]:
+    query = select(*named_images.c["place", "image"]).where(named_images.c.repository_id == repository_id)
+    return {row.place: row.image for row in connection.execute(query.order_by(named_images.c.place))}

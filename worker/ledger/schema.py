@@ -49,6 +49,16 @@ trusted_keys = Table(
     Column("created_at", Double, nullable=False),
 )
 
+# The images that the operator has named for probes.
+named_images = Table(
+    "named_images",
+    metadata,
+    Column("repository_id", _Serial, ForeignKey("repositories.id"), primary_key=True),
+    # PATH or LANGUAGE:PATH, where the root is `.`.
+    Column("place", Text, primary_key=True),
+    Column("image", Text, nullable=False),
+)
+
 tokens = Table(
     "tokens",
     metadata,

@@ -1,0 +1,102 @@
+"""Choose the image for a cited file: the one that the operator named, or else that of the nearest lock file.
+
+A change's own lock file is as untrusted as the rest of it, so lock files are read from the base.
+"""
+
+import shlex
+import threading
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from grounding.source import Commit, Source, SourceError
+from sandbox.environment import Environment
+from sandbox.fault import brief
+from sandbox.languages.names import RUNNABLE
+from sandbox.locks.lock import READABLE, Lock, nearest
+from sandbox.locks.text import LockError, folder_of
+from worker.sources.checkout import Checkout
+
+# In place of an image's name: go by the lock file here, whatever is named for the folders above.
+AUTO = "auto"
+
+
+class Environments:
+    def __init__(self, named: Mapping[str, str], checkout: Checkout) -> None:
+        """`named` is keyed by `PATH` or `LANGUAGE:PATH`, where the root is `.`."""
+        self._named, self._checkout = named, checkout
+        self._base = checkout.diff.base if checkout.diff else checkout.head
+        self._by_folder: dict[tuple[str, str], Environment] = {}
+        self._by_lock: dict[Lock, Environment] = {}
+        self._guard = threading.Lock()
+
+    def choose(self, path: str, language: str) -> Environment:
+        family = RUNNABLE[language]
+        return self._by_name(path, family) or self._by_files(folder_of(path), family)
+
+    def _by_name(self, path: str, language: str) -> Environment | None:
+        for place in map(str, (PurePosixPath(path), *PurePosixPath(path).parents)):
+            if image := self._named.get(f"{language}:{place}") or self._named.get(place):
+                return None if image == AUTO else Environment(image, folder_of(path) if place == path else place)
+        return None
+
+    def _by_files(self, folder: str, language: str) -> Environment:
+        with self._guard:
+            if (folder, language) not in self._by_folder:
+                try:
+                    chosen = self._from_nearest(folder, language)
+                except (LockError, SourceError) as error:
+                    chosen = Environment(remedy=f"mend the lock file first: {str(error).removesuffix('.')}")
+                self._by_folder[folder, language] = chosen
+            return self._by_folder[folder, language]
+
+    def _from_nearest(self, folder: str, language: str) -> Environment:
+        lock = nearest(self._base, folder, language)
+        if lock is None:
+            return Environment(remedy=self._without_lock(folder, language))
+        if not lock.is_readable:
+            return Environment(remedy=f"in place of {brief(lock.path)}, {lock.conversion}")
+        if lock not in self._by_lock:
+            self._by_lock[lock] = self._from_lock(lock)
+        return self._by_lock[lock]
+
+    def _from_lock(self, lock: Lock) -> Environment:
+        built, head = lock.image(self._base), self._checkout.head
+        if self._image_at_head(lock) in (built, None):
+            command = self._command(lock, self._base if isinstance(self._base, Commit) else head)
+            again = f"add the package to {brief(lock.path)}, and then run `{self._command(lock, None)}`"
+            return Environment(built=built, remedy=f"run `{command}`", remedy_once_built=again)
+        # A unified diff gives the base's files, but no commit to name.
+        where = "" if isinstance(self._base, Commit) else " with the base checked out"
+        return Environment(
+            built=built,
+            remedy=f"run `{self._command(lock, self._base)}`{where}",
+            remedy_once_built=f"the base's {brief(lock.path)} lacks it, so {self._trusting(lock)}",
+        )
+
+    def _image_at_head(self, lock: Lock) -> str | None:
+        try:
+            return lock.image(self._checkout.head) if self._checkout.diff else None
+        except LockError:
+            return None
+
+    def _without_lock(self, folder: str, language: str) -> str:
+        added = self._checkout.diff and nearest(self._checkout.head, folder, language)
+        if added and added.is_readable:
+            return f"the base has no lock file, so {self._trusting(added)}"
+        command = self._command(Lock(language, READABLE[language][0]), None)
+        kinds = f"{READABLE[language][0]} or {READABLE[language][-1]}"
+        return f"add a lock file such as {kinds} and run `{command}`, or name an image with `--image`"
+
+    def _trusting(self, lock: Lock) -> str:
+        return (
+            f"if you trust the change's {brief(lock.path)}, run `{self._command(lock, self._checkout.head)}` "
+            "and pass the name that it prints to `--image`"
+        )
+
+    def _command(self, lock: Lock, source: Source | None) -> str:
+        words = ["prooftier", "images", "build", lock.language, "--repo", str(self._checkout.folder)]
+        if isinstance(source, Commit):
+            words += ["--rev", source.id[:12]]
+        if lock.folder != ".":
+            words += ["--path", lock.folder]
+        return brief(shlex.join(words), 1000)
