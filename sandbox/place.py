@@ -17,5 +17,9 @@ class Place:
         return max(self.line or 0, self.end_line or 0)
 
     @property
+    def span(self) -> tuple[int, int]:
+        return self.line or 0, self.last_line
+
+    @property
     def lines(self) -> str:
         return f"line {self.line}" if self.last_line == self.line else f"lines {self.line}-{self.last_line}"

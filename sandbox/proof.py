@@ -1,38 +1,50 @@
-"""One attempt to reproduce a finding: one seal, the runs that the rule asks for, and its ruling."""
+"""One attempt to reproduce a finding: the runs that the rule asks for, its ruling, and then the other controls."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sandbox import limits
-from sandbox.backends.channel import Channel, garbled
-from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Backend, Job, Seal
-from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Control
+from sandbox.backends.interface import Backend
+from sandbox.comparison import Comparison, compare_base, compare_fix
+from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Base, Control
+from sandbox.edits import with_lines_restored, with_suggestion
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
 from sandbox.languages import language_named
 from sandbox.languages.interface import Cited
-from sandbox.languages.parcel import boot_arguments
 from sandbox.place import Place
 from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
-from sandbox.rule import Ruling, judge
-from sandbox.run import Run, read_run
+from sandbox.rule import judge, judge_deletion
+from sandbox.ruling import Ruling
+from sandbox.run import Run
+from sandbox.session import Session, open_session
 from sandbox.tree import Tree
 
 __all__ = ["Place", "Reproduction", "reproduce"]
 
 
 def reproduce(
-    backend: Backend, tree: Tree, place: Place, probe: Probe, environment: Environment = Environment()
+    backend: Backend,
+    tree: Tree,
+    place: Place,
+    probe: Probe,
+    environment: Environment = Environment(),
+    *,
+    suggestion: str | None = None,
+    base: Base | None = None,
 ) -> Reproduction:
     """A bad probe and a failing engine are outcomes; neither raises."""
-    attempt = _Attempt(place, probe, Setting(backend.name))
-    if place.side != "RIGHT":
-        reason = "The cited lines were deleted, and this version probes only the head; cite a line that remains."
-        return attempt.ended("not_run", "side_unsupported", reason)
+    attempt = _Attempt(backend, tree, place, probe, environment, Setting(backend.name))
     if place.line is None:
         return attempt.ended("not_run", "no_cited_line", "The finding cites no line to watch; give `line` or `quote`.")
     try:
-        ruling = attempt.prove(backend, tree, environment)
+        if place.side == "RIGHT":
+            ruling = attempt.prove(suggestion, base)
+        elif base:
+            ruling = attempt.prove_deletion(suggestion, base)
+        else:
+            return attempt.ended("not_run", "no_base", "The cited lines were deleted; give the base or the diff.")
     except Fault as fault:
         return attempt.ended("inconclusive", fault.code, fault.reason, retry=fault.retry)
     return attempt.ended(ruling.outcome, ruling.code, ruling.reason)
@@ -42,69 +54,118 @@ def reproduce(
 class _Attempt:
     """Gathers the evidence as it comes, so that a fault halfway keeps what was seen until then."""
 
+    backend: Backend
+    tree: Tree
     place: Place
     probe: Probe
+    environment: Environment
     setting: Setting
+    remedy: str = ""
     runs: list[Run] = field(default_factory=list)
     controls: dict[Control, Run] = field(default_factory=dict)
+    fix: Comparison | None = None
+    origin: Comparison | None = None
 
-    def prove(self, backend: Backend, tree: Tree, environment: Environment) -> Ruling:
-        language = language_named(self.probe.language)
-        source = tree.read(self.place.path)
-        if source is None:
-            raise Fault("cited_file_missing", f"{brief(self.place.path)} is not in the source; check the path.")
-        if len(source) > limits.CITED_FILE_BYTES:
-            raise Fault(
-                "cited_file_unreadable",
-                f"{brief(self.place.path)} is over 4 MiB, which is too large to watch as it runs.",
-            )
-        task = language.task(self.probe, Cited(self.place.path, source, (self.place.line or 0, self.place.last_line)))
-        orders = 1 + len(RUN_SEEDS) + len(Control)
-        job = Job(
-            self.probe.language, boot_arguments(), orders * self._patience, environment, language.tools(self.probe)
-        )
-        self.setting = replace(self.setting, tree_digest=tree.digest())
-        with backend.seal(tree, job) as seal:
-            self.setting = replace(self.setting, image=seal.image, image_digest=seal.image_digest)
-            ready = seal.channel.ask(
-                {**language.harness(self.probe), **self._opening(seal), "task": task}, limits.GRACE_SECONDS
-            )
-            self.setting = replace(self.setting, runtime=brief(ready.get("runtime")))
-            while not (ruling := judge(self.probe.expect, self.place, self.runs, self.controls.get(Control.KNOCK_OUT))):
-                if len(self.runs) < len(RUN_SEEDS):
-                    self.runs.append(self._run(seal.channel, None, RUN_SEEDS[len(self.runs)]))
-                else:
-                    self.controls[Control.KNOCK_OUT] = self._run(seal.channel, Control.KNOCK_OUT, CONTROL_SEED)
-            return ruling
+    def prove(self, suggestion: str | None, base: Base | None) -> Ruling:
+        place, expect = self.place, self.probe.expect
+        source = _source(self.tree, place.path)
+        task = self._task(Cited(place.path, source, place.span))
+        with open_session(self.backend, self.tree, self.probe, self.environment) as session:
+            self._begin(session, task)
+            while not (ruling := judge(expect, place, self.runs, self.controls.get(Control.KNOCK_OUT))):
+                if not self._run_again(session):
+                    self.controls[Control.KNOCK_OUT] = session.run(CONTROL_SEED, knock_out=True)
+            if ruling.outcome != "reproduced":
+                return ruling
+            if suggestion is not None:
+                self.fix = compare_fix(expect, suggestion, self._run_fixed(session, source, suggestion))
+        if base:
+            before = _optional(lambda: self._run_base(base, None))
+            self.origin = compare_base(expect, self.runs[0], before, base.wrote_cited_lines)
+        return ruling
+
+    def prove_deletion(self, suggestion: str | None, base: Base) -> Ruling:
+        def judged() -> Ruling | None:
+            restored, before = map(self.controls.get, (Control.RESTORED, Control.BASE))
+            return judge_deletion(self.probe.expect, self.place, self.runs, restored, before)
+
+        path = base.path or self.place.path
+        deleted, task = Cited(path, _source(base.tree, path), self.place.span), self._task(None)
+        with open_session(self.backend, self.tree, self.probe, self.environment) as session:
+            self._begin(session, task)
+            while not (ruling := judged()) and self._run_again(session):
+                pass
+            if not ruling and (source := self.tree.read(self.place.path)) is not None:
+                self._run_edited(session, Control.RESTORED, with_lines_restored(source, deleted.source, base.edits))
+        while not (ruling := judged()):
+            self._run_base(base, deleted)
+        if ruling.outcome == "reproduced":
+            self.origin = compare_base(self.probe.expect, self.runs[0], self.controls[Control.BASE], False)
+            if suggestion is not None:
+                self.fix = Comparison(None, "The cited lines were deleted, so the suggestion has none to replace.")
+        return ruling
 
     def ended(self, outcome: Outcome, code: str, reason: str, *, retry: bool = False) -> Reproduction:
-        runs, controls = tuple(self.runs), tuple(self.controls.items())
-        return Reproduction(outcome, code, reason, self.place, self.probe, retry, self.setting, runs, controls)
+        if code == "missing_import":
+            reason = f"{reason.removesuffix('.')}; for a third-party package, {self.remedy}."
+        seen = self.setting, tuple(self.runs), tuple(self.controls.items())
+        compared = (self.fix, self.origin) if outcome == "reproduced" else (None, None)
+        return Reproduction(outcome, code, reason, self.place, self.probe, retry, *seen, *compared)
 
-    @property
-    def _patience(self) -> float:
-        return self.probe.timeout + limits.GRACE_SECONDS
+    def _task(self, cited: Cited | None) -> Mapping[str, object]:
+        if cited and len(cited.source) > limits.CITED_FILE_BYTES:
+            size = limits.CITED_FILE_BYTES >> 20
+            raise Fault(
+                "cited_file_unreadable", f"{brief(cited.path)} is over {size} MiB, too large to watch as it runs."
+            )
+        return language_named(self.probe.language).task(self.probe, cited)
 
-    def _run(self, channel: Channel, control: Control | None, seed: int) -> Run:
-        report = channel.ask({"control": control, "seed": seed}, self._patience)
-        try:
-            return read_run(report)
-        except (KeyError, TypeError, ValueError):
-            raise garbled() from None
+    def _begin(self, session: Session, task: Mapping[str, object]) -> None:
+        seal, self.remedy = session.seal, session.seal.remedy
+        folder = self.environment.folder if seal.image else None
+        self.setting = Setting(self.backend.name, seal.image, seal.image_digest, folder, None, self.tree.digest())
+        self.setting = replace(self.setting, runtime=session.assign(task))
 
-    def _opening(self, seal: Seal) -> dict[str, object]:
-        return {
-            "mount": MOUNT,
-            "tools": TOOLS_MOUNT,
-            "limits": {
-                "memory": limits.MEMORY_BYTES,
-                "scratch": limits.SCRATCH_BYTES,
-                "scratch_files": limits.SCRATCH_FILES,
-                "processes": limits.PROCESSES,
-                "process_rlimit": seal.process_rlimit,
-                "open_files": limits.OPEN_FILES,
-                "kept_output": limits.KEPT_OUTPUT_BYTES,
-                "output": limits.OUTPUT_BYTES,
-                "grace": limits.GRACE_SECONDS,
-            },
-        }
+    def _run_again(self, session: Session) -> bool:
+        """Whether one of the three runs was still to be made."""
+        seeds = RUN_SEEDS[len(self.runs) :]
+        self.runs += [session.run(seed) for seed in seeds[:1]]
+        return bool(seeds)
+
+    def _run_fixed(self, session: Session, source: bytes, suggestion: str) -> Run | Fault:
+        for edited in with_suggestion(source, *self.place.span, suggestion):
+            if isinstance(fixed := self._run_edited(session, Control.FIX, edited), Run):
+                break
+        return fixed
+
+    def _run_edited(self, session: Session, control: Control, source: bytes) -> Run | Fault:
+        def run() -> Run:
+            session.assign(self._task(Cited(self.place.path, source, None, edited=True)))
+            self.controls[control] = session.run(CONTROL_SEED)
+            return self.controls[control]
+
+        return _optional(run)
+
+    def _run_base(self, base: Base, cited: Cited | None) -> Run:
+        """In a seal of its own, so that the base stands at the very path where the head stood."""
+        self.setting, task = replace(self.setting, base_digest=base.tree.digest()), self._task(cited)
+        with open_session(self.backend, base.tree, self.probe, self.environment) as session:
+            session.assign(task)
+            self.controls[Control.BASE] = session.run(CONTROL_SEED)
+        return self.controls[Control.BASE]
+
+
+def _source(tree: Tree, path: str) -> bytes:
+    if (source := tree.read(path)) is None:
+        raise Fault("cited_file_missing", f"{brief(path)} is not a file of the source; check the path.")
+    return source
+
+
+def _optional(control: Callable[[], Run]) -> Run | Fault:
+    """A control that cannot run costs no proof. A passing fault is raised, so that the next try has every control."""
+    try:
+        return control()
+    except Fault as fault:
+        if fault.retry:
+            raise
+        return fault

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Literal
 
+from sandbox.comparison import Comparison
 from sandbox.controls import Control
 from sandbox.place import Place
 from sandbox.probe import Probe
@@ -22,8 +23,11 @@ class Setting:
     backend: str | None = None
     image: str | None = None
     image_digest: str | None = None
+    # The folder of the repository that the image's working directory stood for.
+    image_folder: str | None = None
     runtime: str | None = None
     tree_digest: str | None = None
+    base_digest: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,9 @@ class Reproduction:
     setting: Setting = Setting()
     runs: tuple[Run, ...] = ()
     controls: tuple[tuple[Control, Run], ...] = ()
+    # Each is None where its control was not asked for: no suggestion, no base, or no proof.
+    fix: Comparison | None = None
+    origin: Comparison | None = None
 
     def evidence(self) -> dict[str, object]:
         """Ready for JSON. It is stored for good: add keys freely, and raise the version to change one."""
@@ -52,6 +59,8 @@ class Reproduction:
             "site": asdict(site) if site else None,
             "runs": [_transcript(run) for run in self.runs],
             "controls": [{"control": control.value, **_transcript(run)} for control, run in self.controls],
+            "fix": asdict(self.fix) if self.fix else None,
+            "origin": asdict(self.origin) if self.origin else None,
         }
 
 
@@ -63,6 +72,7 @@ def _transcript(run: Run) -> dict[str, object]:
         "signal": -run.status if run.status < 0 else None,
         "limit": run.limit,
         "exception": raised,
+        "returned": run.returned and _kept(run.returned),
         "cited_line_ran": run.cited_line_ran,
         "stdout": _stream(run.stdout),
         "stderr": _stream(run.stderr),

@@ -7,111 +7,73 @@ All four must hold:
 3. Three runs agree, each a new process with new scratch space.
 4. A control run shows that the behaviour depends on the cited code.
 
+Deleted lines cannot run on the head, so for them 2 and 4 are shown on the base: they run, and the behaviour is absent.
+
 `not_reproduced` is said only when the cited code ran, unhindered, and did something else. Every other failure is
 `inconclusive`.
 """
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
+from sandbox.behaviour import appears, exceptions, lingers
 from sandbox.controls import RUN_SEEDS
 from sandbox.fault import brief
+from sandbox.hindrance import hindered
 from sandbox.place import Place
-from sandbox.probe import Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
+from sandbox.probe import Exits, Expectation, Fails, Hangs, Returns
+from sandbox.ruling import Ruling, doubt
 from sandbox.run import Raised, Run
 from sandbox.wording import expected, named, observed
-
-_LIMITS = {
-    "time": ("timed_out", "raise `timeout`, or expect `hangs`"),
-    "memory": ("out_of_memory", "use a smaller input"),
-    "processes": ("too_many_processes", "start fewer"),
-    "disk": ("scratch_full", "write less"),
-    "output": ("too_much_output", "print less"),
-}
-_SIGKILL = 9
-
-
-@dataclass(frozen=True)
-class Ruling:
-    outcome: Literal["reproduced", "not_reproduced", "inconclusive"]
-    code: str
-    reason: str
 
 
 def judge(expect: Expectation, place: Place, runs: Sequence[Run], knock_out: Run | None) -> Ruling | None:
     """The ruling, or None while it needs another run: three of the probe, then the knock-out."""
+    if objection := _objection(expect, place, runs):
+        return objection
+    if len(runs) < len(RUN_SEEDS) or knock_out is None:
+        return None
+    return _not_dependent(expect, place, runs[0], knock_out) or _earned(
+        expect, runs, f"and not with {place.lines} knocked out"
+    )
+
+
+def judge_deletion(
+    expect: Expectation, place: Place, runs: Sequence[Run], restored: Run | None, base: Run | None
+) -> Ruling | None:
+    """The same for deleted lines: three runs on the head, one with the lines put back if they fit, and the base."""
+    if objection := _objection(expect, None, runs):
+        return objection
+    # 4. The base differs in the whole change. This tells the deletion from the rest of it.
+    if restored and lingers(expect, runs[0], restored):
+        return doubt(
+            "survives_restoring",
+            f"The probe would also {expected(expect)} with the deleted {place.lines} put back, so the deletion is not "
+            "shown to be the cause; cite the change that is.",
+        )
+    if len(runs) < len(RUN_SEEDS) or base is None:
+        return None
+    return _not_absent_before(expect, place, runs[0], base) or _earned(
+        expect, runs, f"and not on the base, where the deleted {place.lines} ran"
+    )
+
+
+def _earned(expect: Expectation, runs: Sequence[Run], control: str) -> Ruling:
+    shown = "exited with status 0" if expect == Exits(0) else observed(runs[0])
+    return Ruling("reproduced", "reproduced", f"The probe {shown} in {len(runs)} of {len(runs)} runs, {control}.")
+
+
+def _objection(expect: Expectation, watched: Place | None, runs: Sequence[Run]) -> Ruling | None:
     for number, run in enumerate(runs, 1):
-        objection = _hindered(expect, run) or _line_not_run(place, run) or _not_shown(expect, run)
+        objection = hindered(expect, run) or (watched and _line_not_run(watched, run)) or not_shown(expect, run)
         if objection and number == 1:
             return objection
         # 3. Three runs agree.
         if objection:
-            return _hindered(expect, run) or _doubt(
+            return hindered(expect, run) or doubt(
                 "flaky",
                 f"Run 1 did as declared but run {number} did not (it {observed(run)}); make the probe independent of "
                 "chance, time and the order of sets.",
             )
-    if len(runs) < len(RUN_SEEDS) or knock_out is None:
-        return None
-    shown = "exited with status 0" if expect == Exits(0) else observed(runs[0])
-    return _not_dependent(expect, place, runs[0], knock_out) or Ruling(
-        "reproduced",
-        "reproduced",
-        f"The probe {shown} in {len(runs)} of {len(runs)} runs, and not with {place.lines} knocked out.",
-    )
-
-
-def _doubt(code: str, reason: str) -> Ruling:
-    return Ruling("inconclusive", code, reason)
-
-
-def _hindered(expect: Expectation, run: Run) -> Ruling | None:
-    """A run says nothing about the code if the probe changed that code or the sandbox got in its way."""
-    if run.patched:
-        return _doubt(
-            "probe_patches_code",
-            f"The probe {brief(run.patched)}, which changes the code under test; pass plain fakes, such as a "
-            "`types.SimpleNamespace`, as arguments instead.",
-        )
-    if run.limit and not (run.limit == "time" and isinstance(expect, Hangs)):
-        code, remedy = _LIMITS[run.limit]
-        return _doubt(code, f"The probe {observed(run)}; {remedy}.")
-    if run.status == -_SIGKILL and not run.limit:
-        return _doubt("killed", "The probe was killed, most likely for want of memory; use a smaller input.")
-    if isinstance(expect, Prints) and run.stdout.cut:
-        return _doubt("too_much_output", "The probe's output was cut, so it cannot be compared; print less.")
-    return _excused(run.raised) or _excused(run.caught)
-
-
-def _excused(raised: Raised | None) -> Ruling | None:
-    if raised and raised.excuse == "memory":
-        return _doubt("out_of_memory", "The probe ran out of memory; use a smaller input.")
-    if raised and raised.excuse == "import":
-        return _doubt(
-            "missing_import",
-            f"The sandbox could not import `{brief(raised.detail)}`; a probe has only the repository and the "
-            "packages of the sandbox's image, so check the name and `workdir`.",
-        )
-    if raised and raised.excuse == "metadata":
-        return _doubt(
-            "missing_import",
-            f"The code asks for the installed metadata of `{brief(raised.detail)}`, which the source does not have "
-            "until it is installed; load the cited file by its path, or have the probe put a `.dist-info` folder "
-            "under /tmp and on `sys.path`.",
-        )
-    if raised and raised.excuse == "absent":
-        return _doubt(
-            "stopped_by_seal",
-            f"The code needs {brief(raised.detail)}, which the sandbox lacks; have the probe supply it, or call code "
-            "that does without it.",
-        )
-    if raised and raised.excuse == "seal":
-        return _doubt(
-            "stopped_by_seal",
-            f"The seal stopped the probe ({brief(raised.detail)}); use no network, and write only under /tmp.",
-        )
     return None
 
 
@@ -120,124 +82,93 @@ def _line_not_run(place: Place, run: Run) -> Ruling | None:
     if run.cited_line_ran:
         return None
     if run.other_copy:
-        return _doubt(
+        return doubt(
             "other_copy",
             f"The probe got {brief(run.other_copy)} instead of {brief(place.path)}; set `workdir`, or load the cited "
             "file by its path.",
         )
-    return _doubt(
+    return doubt(
         "cited_line_not_run",
         f"The probe {observed(run)} without running {place.lines} of {brief(place.path)}; import that code and call it "
         "in the probe's own process.",
     )
 
 
-def _not_shown(expect: Expectation, run: Run) -> Ruling | None:
+def not_shown(expect: Expectation, run: Run) -> Ruling | None:
     # 1. The declared behaviour appears, and it is the repository's.
-    if (
-        run.raised
-        and not (run.raised.assertion and isinstance(expect, Fails))
-        and (run.raised.by_probe or run.raised.site is None)
-    ):
-        return _own_exception(run.raised, "")
-    if run.mistake:
-        return _own_exception(run.mistake, ", which was then caught")
+    if mistake := _mistake(expect, run):
+        return mistake
     if isinstance(expect, Returns) and run.not_json:
-        return _doubt("not_json", f"The probe {observed(run)}, which is no JSON; print it in a `script` instead.")
-    if not _appears(expect, run):
+        return doubt("not_json", f"The probe {observed(run)}, which is no JSON; print it in a `script` instead.")
+    if not appears(expect, run):
         reason = f"The probe was to {expected(expect)}, but it {observed(run)}."
         return Ruling("not_reproduced", "behaviour_differs", reason)
     if isinstance(expect, Hangs) and run.stuck_at is None:
-        return _doubt(
+        return doubt(
             "hang_in_probe",
             "At the timeout the probe was waiting or looping in its own code; make one call that does not return.",
         )
     return None
 
 
+def _mistake(expect: Expectation, run: Run) -> Ruling | None:
+    raised = run.raised
+    if raised and (raised.by_probe or raised.site is None) and not (raised.assertion and isinstance(expect, Fails)):
+        return _own_exception(raised, "")
+    return _own_exception(run.mistake, ", which was then caught") if run.mistake else None
+
+
 def _own_exception(raised: Raised, fate: str) -> Ruling:
-    return _doubt(
+    return doubt(
         "raised_by_probe",
         f"The probe's own code raised {named(raised)}{fate}; only an exception that comes out of the repository "
         "counts, so print the value and expect `prints`.",
     )
 
 
-def _appears(expect: Expectation, run: Run) -> bool:
-    match expect:
-        case Raises():
-            return run.status != 0 and run.raised is not None and _matches(expect, run.raised)
-        case Prints(text):
-            return run.status == 0 and run.raised is None and _printed(run) == text
-        case Exits(status):
-            return run.status == status
-        case Returns(value):
-            return run.status == 0 and run.returned is not None and _same_json(json.loads(run.returned), value)
-        case Fails():
-            return run.raised is not None and run.raised.assertion
-        case Hangs():
-            return run.limit == "time"
-
-
-def _same_json(one: object, other: object) -> bool:
-    """JSON has one kind of number, and `true` is not 1."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same_json(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same_json, one, other))
-    return one == other and isinstance(one, bool) == isinstance(other, bool)
-
-
-def _matches(expect: Raises, raised: Raised) -> bool:
-    return expect.raises in raised.names and (expect.message or "") in raised.message
-
-
-def _printed(run: Run) -> str:
-    return run.stdout.text.replace("\r\n", "\n").strip()
-
-
 def _not_dependent(expect: Expectation, place: Place, run: Run, control: Run) -> Ruling | None:
     # 4. A control run shows that the behaviour depends on the cited code.
-    if expect == Exits(0) and not run.computed_exit and _lingers(expect, run, control):
-        return _doubt(
+    if expect == Exits(0) and not run.computed_exit and lingers(expect, run, control):
+        return doubt(
             "survives_knock_out",
             f"Status 0 is how any script ends, also with {place.lines} knocked out; end with `sys.exit(main())`, or "
             "print what the call returns and expect `prints`.",
         )
-    if _lingers(expect, run, control):
-        return _doubt(
+    if lingers(expect, run, control):
+        return doubt(
             "survives_knock_out",
             f"The probe would also {expected(expect)} with {place.lines} knocked out, so that code is not shown to be "
             "the cause; let the outcome come from the call itself.",
         )
-    starved = any(raised.excuse == "memory" for raised in _exceptions(control))
-    if _hindered(expect, control) or starved or control.status < 0 or not control.cited_line_ran:
+    starved = any(raised.excuse == "memory" for raised in exceptions(control))
+    if hindered(expect, control) or starved or control.status < 0 or not control.cited_line_ran:
         what = observed(control) if control.cited_line_ran else "never reached that code"
-        return _doubt(
+        return doubt(
             "control_failed",
             f"With {place.lines} knocked out the probe {what}, which proves nothing; make it a few plain calls.",
         )
     return None
 
 
-def _lingers(expect: Expectation, run: Run, control: Run) -> bool:
-    """Looser than `_appears` on purpose: any trace of the behaviour in the control counts against the probe."""
-    match expect:
-        case Raises():
-            return any(_matches(expect, raised) for raised in _exceptions(control))
-        case Fails():
-            return any(raised.assertion for raised in _exceptions(control))
-        case Prints(text):
-            rest = (line.strip() for line in _printed(control).splitlines())
-            return all(line.strip() in rest for line in text.splitlines())
-        case Exits() if run.raised and any(raised.names == run.raised.names for raised in _exceptions(control)):
-            return True
-        case Exits(0) if run.computed_exit and control.ran_to_end:
-            # The exit was abandoned with the cited code. The control's 0 is only what Python gives for no status.
-            return False
-        case _:
-            return _appears(expect, control)
-
-
-def _exceptions(run: Run) -> tuple[Raised, ...]:
-    return (*run.passed_over, run.raised) if run.raised else run.passed_over
+def _not_absent_before(expect: Expectation, place: Place, run: Run, base: Run) -> Ruling | None:
+    # 2. The deleted lines ran, in the base's own file.
+    if not base.cited_line_ran:
+        return doubt(
+            "cited_line_not_run",
+            f"On the base the probe {observed(base)} without running {place.lines} of {brief(place.path)}; call that "
+            "code in a way that both the base and the head accept.",
+        )
+    # 4. Only the head shows the behaviour.
+    if lingers(expect, run, base):
+        return doubt(
+            "also_on_base",
+            f"The probe would also {expected(expect)} on the base, so the deletion is not the cause; cite the code "
+            "that has the defect.",
+        )
+    if hindered(expect, base) or _mistake(expect, base) or base.status < 0:
+        return doubt(
+            "control_failed",
+            f"On the base the probe {observed(base)}, which proves nothing; use only what both the base and the head "
+            "have.",
+        )
+    return None

@@ -16,10 +16,10 @@ def test_the_harness_is_python_3_9_and_takes_nothing_from_the_worker():
 
 def test_the_manual_lists_every_code():
     source = "".join(file.read_text() for file in (ROOT / "sandbox").rglob("*.py"))
-    made = r'(?:Fault|Refusal|Unreadable|_doubt|"not_run",|"not_reproduced",|"fault":)\(?\s*"([a-z_]+)",'
+    made = r'(?:Fault|Refusal|Unreadable|doubt|"not_run",|"not_reproduced",|"fault":)\(?\s*"([a-z_]+)",'
     codes = {*re.findall(made, source), *re.findall(r'"\w+": \("(\w+)", "[^"]* ', source)} - {
         "build_failed",
         "inconclusive",
     }
-    listed = set(re.findall(r"(?m)^\| `([a-z_]+)` \|", (ROOT / "docs/probes.md").read_text()))
+    listed = set(re.findall(r"(?m)^\| `([a-z_]+)` \|", (ROOT / "docs/reproduction.md").read_text()))
     assert {"flaky", "timed_out", "tree_lost"} <= codes <= listed

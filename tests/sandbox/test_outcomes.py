@@ -78,7 +78,7 @@ def test_a_task_that_cannot_start_says_why(on_bubblewrap, source, script, option
 @pytest.mark.parametrize(
     ("place", "outcome", "code"),
     [
-        (Place("lib.py", 2, 2, "LEFT"), "not_run", "side_unsupported"),
+        (Place("lib.py", 2, 2, "LEFT"), "not_run", "no_base"),
         (Place("lib.py", None), "not_run", "no_cited_line"),
         (Place("absent.py", 1), "inconclusive", "cited_file_missing"),
         (Place("../../etc/passwd", 1), "inconclusive", "cited_file_missing"),
@@ -97,6 +97,7 @@ def test_the_evidence_holds_all_that_is_needed_to_run_the_proof_again(backend):
     assert evidence.keys() == {
         *("evidence_version", "backend", "image", "image_digest", "runtime", "tree_digest"),
         *("place", "probe", "observed", "site", "runs", "controls"),
+        *("image_folder", "base_digest", "fix", "origin"),
     }
     assert (evidence["backend"], evidence["tree_digest"]) == (backend.name, Files({"lib.py": MEAN}).digest())
     assert str(evidence["image_digest"]).startswith("sha256:") == (backend.name == "docker")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sandbox.probe import Exits, Hangs, Prints, Probe, Raises, Script, Unreadable
+from sandbox.probe import Call, Exits, Fails, Hangs, Prints, Probe, Raises, Returns, Script, Unreadable
 from sandbox.probe.reading import MAX_SCRIPT_BYTES, read_probe
 
 PLAIN = {"script": "pass", "expect": {"exits": 2}}
@@ -40,6 +40,48 @@ def test_nulls_letter_case_and_windows_text_are_tolerated():
 )
 def test_expectations(raw, read):
     assert read_probe(PLAIN | {"expect": raw}, "a.py").expect == read
+
+
+def test_a_call_is_read_with_its_arguments_exactly_as_they_are():
+    raw = {"call": " shop\\cart.py : Cart.of ", "args": ["1", None], "kwargs": None, "expect": {"Returns": "1"}}
+    probe = read_probe(raw, "a.py")
+    assert (probe.form, probe.expect) == (Call("shop/cart.py:Cart.of", ["1", None]), Returns("1"))
+    assert read_probe(probe.as_json(), "a.py") == probe
+
+
+def test_null_is_a_return_value_only_when_it_stands_alone():
+    def expect(raw):
+        return getattr(read_probe({"call": "a:f", "expect": raw}, "a.py"), "expect", None)
+
+    assert expect({"returns": None}) == Returns(None)
+    assert expect({"returns": None, "raises": "KeyError"}) == Raises("KeyError")
+    assert expect({"returns": None, "raises": None}) is None
+
+
+@pytest.mark.parametrize("expect", [None, {}, {"raises": None}, {"fails": "true"}, {"raises": "AssertionError"}])
+def test_a_test_is_expected_to_fail_an_assertion(expect):
+    probe = read_probe({"test": "def test(): pass", "expect": expect}, "a.py")
+    assert probe.expect == Fails()
+    assert read_probe(probe.as_json(), "a.py") == probe
+
+
+@pytest.mark.parametrize(
+    ("raw", "remedy"),
+    [
+        ({"call": "shop.cart.average"}, "MODULE:NAME"),
+        ({"call": "a:f(1)"}, "MODULE:NAME"),
+        ({"call": "a:f", "args": 1}, "must be a list"),
+        ({"call": "a:f", "args": [{"\0": 1}]}, "write a `script`"),
+        ({"call": "a:f", "args": json.loads("[" * 60 + "]" * 60)}, "levels deep"),
+        ({"call": "a:f", "args": ["x" * MAX_SCRIPT_BYTES]}, "shorten it"),
+        ({"call": "a:f", "kwargs": {"x": 1}, "language": "js"}, "put the object in `args`"),
+        ({"call": "a:f", "expect": {"returns": float("nan")}}, "NaN"),
+        ({"script": "pass", "expect": {"returns": 1}}, "`script` must have exactly one of `raises`, `prints`"),
+        ({"test": "pass", "expect": {"exits": 1}}, "`test` must have exactly one of `fails`"),
+    ],
+)
+def test_a_call_or_test_that_cannot_be_run_gives_the_remedy(raw, remedy):
+    assert remedy in read_probe({"expect": {"raises": "KeyError"}} | raw, "a.py").reason
 
 
 def test_a_submission_never_chooses_an_image():

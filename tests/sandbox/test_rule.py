@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sandbox.place import Place
-from sandbox.probe import Exits, Prints, Raises
+from sandbox.probe import Exits, Fails, Prints, Raises, Returns
 from sandbox.rule import judge
 from sandbox.run import Output, Raised, Run, Site
 
@@ -57,3 +57,26 @@ def test_an_exception_that_the_control_passed_over_still_counts(expect):
 def test_the_claimed_lines_may_not_appear_anywhere_in_the_control(text, code):
     runs = [Run(0, True, Output("valid\n"))] * 3
     assert judge(Prints("valid"), PLACE, runs, Run(1, True, Output(text))).code == code
+
+
+@pytest.mark.parametrize(
+    ("returned", "claimed", "code"),
+    [
+        ('{"a": [1.0], "b": null}', {"b": None, "a": [1]}, "reproduced"),
+        ("[true]", [1], "behaviour_differs"),
+        ("0", False, "behaviour_differs"),
+        ('"1"', 1, "behaviour_differs"),
+        ('{"a": null}', {}, "behaviour_differs"),
+        (None, None, "behaviour_differs"),
+    ],
+)
+def test_a_return_value_is_compared_as_json(returned, claimed, code):
+    assert judge(Returns(claimed), PLACE, [replace(QUIET, returned=returned)] * 3, QUIET).code == code
+
+
+def test_a_failed_assertion_counts_only_in_a_test_and_only_if_none_fails_in_the_control():
+    failure = Raised(("AssertionError",), "1 != 2", by_probe=True, assertion=True)
+    runs = [Run(1, True, raised=failure, tests=1)] * 3
+    assert judge(Fails(), PLACE, runs, QUIET).code == "reproduced"
+    assert judge(Fails(), PLACE, runs, replace(QUIET, passed_over=(failure,))).code == "survives_knock_out"
+    assert judge(Raises("AssertionError"), PLACE, runs, QUIET).code == "raised_by_probe"

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from worker.cli import check, client, demo, doctor, images, operator, receipts, schema, service
+from worker.cli import check, client, demo, doctor, images, operator, receipts, replay, schema, service
 from worker.cli.output import BAD_INPUT, UNFINISHED, say
 from worker.model.errors import BadInput, ProoftierError
 
@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "On one machine": [demo.demo, check.check, doctor.doctor, schema.schema],
+    "On one machine": [demo.demo, check.check, replay.replay, doctor.doctor, schema.schema],
     "Receipts": [receipts.keygen, receipts.sign],
     "Running the service": [service.serve, service.worker],
     "Using the service": [client.submit, client.upload, client.status],

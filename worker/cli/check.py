@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from worker.cli.files import FindingsArgument, TrustOption, read_file, read_trusted
+from worker.cli.images import ImageOption, read_images
 from worker.cli.output import FormatOption, conclude, progress_bar
 from worker.model.errors import BadInput
 
@@ -30,6 +31,7 @@ def check(
     trust: TrustOption = None,
     repository: Annotated[str | None, typer.Option(metavar="NAME", help="The name that receipts must give.")] = None,
     sandbox: SandboxOption = "auto",
+    image: ImageOption = None,
     form: FormatOption = "text",
 ) -> None:
     """Give each finding its tier, with no server.
@@ -52,7 +54,7 @@ def check(
         [*map(read_file, receipt or [])],
         read_trusted(trust),
     )
-    given = submission.subject
+    given, images = submission.subject, read_images(image)
     if base is None and diff is None:
         base = given.base
     checkout = open_checkout(repo, given.head if head is None else head, base, read_file(diff) if diff else given.diff)
@@ -62,6 +64,7 @@ def check(
         replace(submission, subject=subject),
         checkout,
         sandbox=sandbox,
+        images=images,
         receipts=receipts,
         trusted=trusted,
         progress=progress_bar(),

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
@@ -14,7 +14,9 @@ from worker.model.errors import Unfinished
 from worker.pipeline.progress import Progress, T, unseen
 
 if TYPE_CHECKING:
-    from worker.model.result import Result
+    from rich.text import Text
+
+    from worker.model.result import Replay, Result
 
 APPROVE, REQUEST_CHANGES, BAD_INPUT, UNFINISHED = range(4)
 
@@ -38,7 +40,19 @@ def print_result(result: "Result", form: Format) -> None:
         if form == "json":
             print_json(result)
         else:
-            _print_text(result)
+            from worker.formats.text import render
+
+            _print_text(lambda width: render(result, width))
+
+
+def print_replay(replay: "Replay", form: Format) -> None:
+    with _standard_output():
+        if form == "json":
+            print_json(replay)
+        else:
+            from worker.formats.text import render_replay
+
+            _print_text(lambda width: render_replay(replay, width))
 
 
 def conclude(result: "Result", form: Format) -> NoReturn:
@@ -68,13 +82,11 @@ def _bar(steps: Iterable[T], total: int, description: str) -> Iterator[T]:
         yield from bar.track(steps, total)
 
 
-def _print_text(result: "Result") -> None:
+def _print_text(render: "Callable[[int], Iterable[Text]]") -> None:
     from rich.console import Console
 
-    from worker.formats.text import render
-
     console = Console(soft_wrap=True)
-    for block in render(result, min(console.width, _WIDEST) if console.is_terminal else _WIDEST):
+    for block in render(min(console.width, _WIDEST) if console.is_terminal else _WIDEST):
         shown = f"{block.plain}\n"
         if console.is_terminal:
             with console.capture() as captured:

@@ -1,13 +1,15 @@
 """A result for a person at a terminal: the findings that matter most first, and the verdict last, by the prompt."""
 
+import json
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from rich.text import Text
 
 from worker.formats.terminal import counted, inert, one_line
-from worker.model.result import JudgedFinding, Result
+from worker.model.result import JudgedFinding, Replay, Reproduction, Result
 from worker.model.witness import TIERS, Tier
 
 _TIER_STYLES: dict[Tier, str] = {
@@ -18,8 +20,8 @@ _TIER_STYLES: dict[Tier, str] = {
 }
 _SEVERITY_STYLES = {"critical": "red", "warning": "yellow", "info": "dim"}
 _DISPOSITIONS = ("posted", "aggregated", "merged", "suppressed", "dropped")
-_EARNED = {"matched", "reproduced", "verified"}
-_UNTRIED = {"no_quote", "not_run", "pending"}
+_EARNED = {"matched", "reproduced", "verified", "introduced", "fixes"}
+_UNTRIED = {"no_quote", "not_run", "pending", None}
 _INDENT = " " * 12
 _LABEL_WIDTH = 12
 _TITLE_LENGTH = 200
@@ -44,6 +46,17 @@ def render(result: Result, width: int) -> Iterator[Text]:
     yield _counts(result["findings"])
 
 
+def render_replay(replay: Replay, width: int) -> Iterator[Text]:
+    evidence = replay["evidence"]
+    yield from _reproduction(replay["reproduction"], [evidence], width)
+    where = ", ".join(filter(None, [evidence["backend"], evidence["image_digest"], evidence["runtime"]]))
+    as_before = "as before" if replay["same_image"] else "which is not where the proof first ran"
+    yield _step("ran on", None, f"{where}, {as_before}.", width)
+    yield Text()
+    verdict = ("still holds.", "bold green") if replay["holds"] else ("does not hold now.", "bold red")
+    yield Text.assemble(f"The proof of {one_line(replay['finding'])} ", verdict)
+
+
 def _rank(finding: JudgedFinding) -> tuple[int, int, int]:
     severity = list(_SEVERITY_STYLES).index(finding["severity"])
     return _DISPOSITIONS.index(finding["disposition"]), severity, -TIERS.index(finding["tier"])
@@ -65,15 +78,31 @@ def _finding(finding: JudgedFinding, width: int) -> Iterator[Text]:
     if nearest := grounding["nearest"]:
         yield from _code(nearest["text"], nearest["line"])
     if finding["disposition"] != "dropped":
-        yield _step("probe", reproduction["outcome"], reproduction["reason"], width)
-        # The tier says that the probe's claim holds, not that it is a fair one, so the reader must see the probe.
-        for witness in finding["witnesses"]:
-            if witness["tier"] == "REPRODUCED":
-                yield from _code(witness["evidence"]["probe"]["script"], 1)
+        proofs = [witness["evidence"] for witness in finding["witnesses"] if witness["tier"] == "REPRODUCED"]
+        yield from _reproduction(reproduction, proofs, width)
         yield _step("receipt", verification["outcome"], verification["reason"], width)
     if finding["disposition"] != "posted":
         label = Text(f"{_INDENT}{finding['disposition'].ljust(_LABEL_WIDTH)}", "yellow")
         yield _hanging(label, finding["decision"]["reason"], width)
+
+
+def _reproduction(reproduction: Reproduction, proofs: list[dict[str, Any]], width: int) -> Iterator[Text]:
+    yield _step("probe", reproduction["outcome"], reproduction["reason"], width)
+    # The tier says that the probe's claim holds, not that it is a fair one, so the reader must see the probe.
+    for proof in proofs:
+        yield from _code(_program(proof["probe"]), 1)
+    # An older service sends neither reason.
+    if reason := reproduction.get("origin_reason"):
+        yield _step("base", reproduction["origin"], reason, width)
+    if reason := reproduction.get("fix_reason"):
+        yield _step("fix", reproduction["fix"], reason, width)
+
+
+def _program(probe: dict[str, Any]) -> str:
+    if "call" not in probe:
+        return str(probe.get("script") or probe["test"])
+    named = [("", value) for value in probe["args"]] + [(f"{key}=", value) for key, value in probe["kwargs"].items()]
+    return f"{probe['call']}({', '.join(key + json.dumps(value, ensure_ascii=False) for key, value in named)})"
 
 
 def _place(finding: JudgedFinding) -> str:
@@ -83,7 +112,7 @@ def _place(finding: JudgedFinding) -> str:
     return f"{place['path']}{lines}{' (deleted)' * (place['side'] == 'LEFT')}"
 
 
-def _step(name: str, outcome: str, reason: str, width: int) -> Text:
+def _step(name: str, outcome: str | None, reason: str, width: int) -> Text:
     mark, style = ("+", "green") if outcome in _EARNED else ("-", "dim") if outcome in _UNTRIED else ("x", "yellow")
     label = Text(f"{_INDENT}{mark} {name}".ljust(len(_INDENT) + _LABEL_WIDTH), style)
     return _hanging(label, reason, width, "dim" if outcome in _UNTRIED else "")

@@ -72,7 +72,10 @@ class Reproduction(Reasoned):
 
     outcome: Literal["reproduced", "not_reproduced", "inconclusive", "not_run", "pending"]
     origin: Literal["introduced", "pre_existing"] | None
+    # What the base control saw, also where it did not decide.
+    origin_reason: str | None
     fix: Literal["fixes", "does_not_fix"] | None
+    fix_reason: str | None
     attempt: dict[str, Any] | None
 
 
@@ -172,3 +175,13 @@ class Result(TypedDict):
     warnings: list[str]
     complete: bool
     gaps: list[Gap]
+
+
+class Replay(TypedDict):
+    """A stored proof, run again. `same_image` compares the image's digest and the runtime's version."""
+
+    finding: str
+    holds: bool
+    same_image: bool
+    reproduction: Reproduction
+    evidence: dict[str, Any]

@@ -1,7 +1,7 @@
 """Every step of one review, in one process."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from worker.model.result import Result
@@ -24,6 +24,7 @@ def check(
     checkout: Checkout,
     *,
     sandbox: "Choice" = "auto",
+    images: Mapping[str, str] | None = None,
     receipts: Sequence[bytes] = (),
     trusted: Sequence["PublicKey"] = (),
     progress: Progress = unseen,
@@ -41,9 +42,10 @@ def check(
     # The imports wait until they are needed: most reviews have no probe or no receipt, and `check` must start fast.
     if probed := [case for case in standing if case.is_probed]:
         from worker.pipeline.reproduce import probe_warnings, reproduce_all
+        from worker.pipeline.scene import Scene
 
         review.warnings += probe_warnings(probed)
-        reproduce_all(probed, checkout, sandbox, progress)
+        reproduce_all(probed, Scene(checkout, images or {}), sandbox, progress)
     if receipts:
         from worker.pipeline.verify import verify_all
 

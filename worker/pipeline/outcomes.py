@@ -39,13 +39,20 @@ def reproduction(case: Case, review: Review) -> Reproduction:
     elif best is None:
         none = "no_probe", "The finding has no probe; add one to have it run."
         best = Witness("reproduction", "not_run", *(_ruled_out(case, review) or none))
+    return reproduction_from(best)
+
+
+def reproduction_from(witness: Witness) -> Reproduction:
+    origin, fix = witness.evidence.get("origin") or {}, witness.evidence.get("fix") or {}
     return {
-        "outcome": best.outcome,  # type: ignore[typeddict-item]  # Each step writes only its own outcomes.
-        "code": best.code,
-        "reason": best.reason,
-        "origin": None,
-        "fix": None,
-        "attempt": best.evidence if best.evidence and best.tier == "MODEL" else None,
+        "outcome": witness.outcome,  # type: ignore[typeddict-item]  # Each step writes only its own outcomes.
+        "code": witness.code,
+        "reason": witness.reason,
+        "origin": origin.get("outcome"),
+        "origin_reason": origin.get("reason"),
+        "fix": fix.get("outcome"),
+        "fix_reason": fix.get("reason"),
+        "attempt": witness.evidence if witness.evidence and witness.tier == "MODEL" else None,
     }
 
 
@@ -61,10 +68,14 @@ def unchecked(case: Case) -> Iterator[Witness]:
     if not case.stands:
         return
     probed, joined = _strongest(case, "reproduction"), _strongest(case, "verification")
-    if probed and (not probed.evidence.get("runs") or probed.code in _SANDBOX_LACKS):
+    if probed and never_judged(probed):
         yield probed
     if joined and joined.outcome == "not_run":
         yield joined
+
+
+def never_judged(probed: Witness) -> bool:
+    return not probed.evidence.get("runs") or probed.code in _SANDBOX_LACKS
 
 
 def _strongest(case: Case, step: Step) -> Witness | None:

@@ -40,8 +40,8 @@ def report(review: Review) -> result.Result:
 
 def _judged(case: Case, review: Review) -> result.JudgedFinding:
     finding, tier = case.finding, tier_of(case.witnesses)
-    disposition, decision = disposition_of(case)
     severity, reproduction = severity_of(finding), outcomes.reproduction(case, review)
+    disposition, decision = disposition_of(case, reproduction["origin"])
     unsettled = reproduction["outcome"] in ("not_reproduced", "inconclusive") and tier != "VERIFIED"
     own, *related = case.places or [outcomes.not_located(review)] * (1 + len(finding.related))
     return {
@@ -58,7 +58,7 @@ def _judged(case: Case, review: Review) -> result.JudgedFinding:
         "disposition": disposition,
         "decision": decision,
         "severity": severity,
-        "blocking": blocks(severity, tier, disposition),
+        "blocking": blocks(severity, tier, disposition, reproduction["origin"]),
         "fingerprint": fingerprint_of(case),
         "score": score_of(case, tier),
         "merged_into": None,

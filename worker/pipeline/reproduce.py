@@ -10,14 +10,13 @@ from grounding.source import SourceError
 from sandbox.backends.choice import Backend, Choice, Unavailable, open_sandbox
 from sandbox.probe import Probe, Unreadable
 from sandbox.probe.reading import read_probe
-from sandbox.proof import Place, reproduce
-from sandbox.tree import Tree
+from sandbox.proof import Place
 from worker.model.review import Case
 from worker.model.witness import Witness
 from worker.model.work import PROBES_AT_ONCE
 from worker.pipeline.outcomes import set_aside
 from worker.pipeline.progress import Progress
-from worker.sources.checkout import Checkout, Snapshot
+from worker.pipeline.scene import Scene
 
 _TRIES_IN_ONE_PROCESS = 3
 # Nearly any probe depends on some line of a longer range.
@@ -39,7 +38,7 @@ class Prover:
         self._backend: Backend | None = None
         self._lock = threading.Lock()
 
-    def prove(self, tree: Tree, case: Case, raw_probe: object) -> Attempt:
+    def prove(self, scene: Scene, case: Case, raw_probe: object) -> Attempt:
         anchor = case.anchor
         if anchor is None or not case.stands:
             return _not_run(*set_aside(case))
@@ -52,10 +51,9 @@ class Prover:
         backend = self._open()
         if isinstance(backend, Unavailable):
             return _not_run(backend.code, backend.reason)
+        place = Place(anchor["path"], anchor["line"], anchor["end_line"], anchor["side"])
         try:
-            proof = reproduce(
-                backend, tree, Place(anchor["path"], anchor["line"], anchor["end_line"], anchor["side"]), probe
-            )
+            proof = scene.reproduce(backend, place, probe, case.finding.suggestion)
         except SourceError as error:
             return _not_run("source_unreadable", str(error))
         return Attempt(Witness("reproduction", proof.outcome, proof.code, proof.reason, proof.evidence()), proof.retry)
@@ -76,13 +74,13 @@ class Prover:
             return opened
 
 
-def reproduce_all(cases: Sequence[Case], checkout: Checkout, choice: Choice, progress: Progress) -> None:
+def reproduce_all(cases: Sequence[Case], scene: Scene, choice: Choice, progress: Progress) -> None:
     """Give each case the witnesses of its own probe."""
-    tree, prover, interrupted = Snapshot(checkout.head), Prover(choice), threading.Event()
+    prover, interrupted = Prover(choice), threading.Event()
 
     def settle(case: Case) -> None:
         for _ in range(_TRIES_IN_ONE_PROCESS):
-            attempt = prover.prove(tree, case, case.finding.probe)
+            attempt = prover.prove(scene, case, case.finding.probe)
             case.witnesses.append(attempt.witness)
             if not attempt.retry or interrupted.is_set():
                 return

@@ -1,21 +1,22 @@
 """One row of work: read what it needs, and run a step of the pipeline with no transaction open."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from receipts.envelope import Refused
-from worker.ledger import receipts, reviews
+from worker.ledger import receipts, repositories, reviews
 from worker.ledger.database import Ledger
 from worker.model.errors import BadInput
 from worker.model.result import Reasoned
+from worker.model.submission import Subject
 from worker.model.witness import Witness
 from worker.model.work import Claim
 from worker.pipeline.ground import Grounded, ground
 from worker.pipeline.reproduce import Prover, is_judged
+from worker.pipeline.scene import Scene
 from worker.pipeline.verify import admitted, verify
 from worker.service.intake import trusted_keys
 from worker.service.settings import Settings
-from worker.sources.checkout import Snapshot, open_checkout
+from worker.sources.checkout import Checkout, open_checkout
 from worker.sources.mirror import Mirror
 
 
@@ -53,19 +54,20 @@ class Jobs:
     def _ground(self, claim: Claim, state: reviews.Standing) -> Outcome:
         with self._ledger.read() as connection:
             subject, cases = reviews.subject(connection, claim.review), reviews.cases(connection, claim.review)
-        checkout = open_checkout(self._fetch(state, subject.base), state.head, subject.base, subject.diff)
-        grounded = ground([case.finding for case in cases], checkout)
+        grounded = ground([case.finding for case in cases], self._checkout(state, subject))
         seen = [(case.finding.id, witness) for case in grounded.cases for witness in case.witnesses]
         return Outcome(seen, grounded, grounded.failure)
 
     def _probe(self, claim: Claim, state: reviews.Standing) -> Outcome:
         with self._ledger.read() as connection:
             case = reviews.case(connection, claim.review, claim.detail["finding"])
+            subject = reviews.subject(connection, claim.review)
+            images = repositories.images(connection, state.repository.id)
         assert case is not None, "Work is owed only for stored findings."
         probe = claim.detail.get("probe", case.finding.probe)
         if is_judged(case, probe):
             return Outcome()
-        attempt = self._prover.prove(Snapshot(open_checkout(self._fetch(state), state.head).head), case, probe)
+        attempt = self._prover.prove(Scene(self._checkout(state, subject), images), case, probe)
         return Outcome([(case.finding.id, attempt.witness)], retry=attempt.retry)
 
     def _join(self, claim: Claim, state: reviews.Standing) -> Outcome:
@@ -79,7 +81,7 @@ class Jobs:
             raise BadInput(receipt.code, receipt.reason)
         return Outcome([(case.finding.id, verify(receipt, case)) for case in cases])
 
-    def _fetch(self, state: reviews.Standing, base: str | None = None) -> Path:
+    def _checkout(self, state: reviews.Standing, subject: Subject) -> Checkout:
         mirror = Mirror(self._mirrors, state.repository.name, state.repository.url)
-        mirror.fetch(filter(None, [state.head, base]))
-        return mirror.folder
+        mirror.fetch(filter(None, [state.head, subject.base]))
+        return open_checkout(mirror.folder, state.head, subject.base, subject.diff)

@@ -11,7 +11,7 @@ _CONFIDENT = 0.7
 _TOO_MANY_TO_MISPLACE = 3
 
 
-def disposition_of(case: Case) -> tuple[Disposition, Reasoned]:
+def disposition_of(case: Case, origin: str | None = None) -> tuple[Disposition, Reasoned]:
     """The first rule that applies."""
     if case.grounding == "not_found":
         return "dropped", Reasoned(code="no_such_place", reason="The cited file or line does not exist.")
@@ -19,6 +19,8 @@ def disposition_of(case: Case) -> tuple[Disposition, Reasoned]:
         return "suppressed", Reasoned(code="refuted", reason="The code refutes the finding's claim.")
     if case.anchor and not case.anchor["in_diff"]:
         return "aggregated", Reasoned(code="outside_diff", reason="It is about code outside the change.")
+    if origin == "pre_existing":
+        return "aggregated", Reasoned(code="pre_existing", reason="The base has this behaviour too.")
     return "posted", Reasoned(code="posted", reason="No rule holds it back.")
 
 
@@ -26,9 +28,9 @@ def severity_of(finding: Finding) -> Severity:
     return finding.severity or ("warning" if (finding.confidence or 0) >= _CONFIDENT else "info")
 
 
-def blocks(severity: Severity, tier: Tier, disposition: Disposition) -> bool:
-    """An opinion never blocks, however it is labelled."""
-    return severity == "critical" and tier != "MODEL" and disposition == "posted"
+def blocks(severity: Severity, tier: Tier, disposition: Disposition, origin: str | None = None) -> bool:
+    """An opinion never blocks, however it is labelled. What the change broke blocks, even outside the diff."""
+    return severity == "critical" and tier != "MODEL" and (disposition == "posted" or origin == "introduced")
 
 
 def wrong_checkout(cases: Sequence[Case], empty_diff: bool) -> Reasoned | None:

@@ -1,0 +1,62 @@
+"""Whether a run shows the declared behaviour. Part of the rule, and as pure."""
+
+import json
+
+from sandbox.probe import Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
+from sandbox.run import Raised, Run
+
+
+def appears(expect: Expectation, run: Run) -> bool:
+    match expect:
+        case Raises():
+            return run.status != 0 and run.raised is not None and _matches(expect, run.raised)
+        case Prints(text):
+            return run.status == 0 and run.raised is None and _printed(run) == text
+        case Exits(status):
+            return run.status == status
+        case Returns(value):
+            return run.status == 0 and run.returned is not None and _same_json(json.loads(run.returned), value)
+        case Fails():
+            return run.raised is not None and run.raised.assertion
+        case Hangs():
+            return run.limit == "time"
+
+
+def lingers(expect: Expectation, run: Run, control: Run) -> bool:
+    """Looser than `_appears` on purpose: any trace of the behaviour in the control counts against the probe."""
+    match expect:
+        case Raises():
+            return any(_matches(expect, raised) for raised in exceptions(control))
+        case Fails():
+            return any(raised.assertion for raised in exceptions(control))
+        case Prints(text):
+            rest = (line.strip() for line in _printed(control).splitlines())
+            return all(line.strip() in rest for line in text.splitlines())
+        case Exits() if run.raised and any(raised.names == run.raised.names for raised in exceptions(control)):
+            return True
+        case Exits(0) if run.computed_exit and control.ran_to_end:
+            # The exit was abandoned with the cited code. The control's 0 is only what Python gives for no status.
+            return False
+        case _:
+            return appears(expect, control)
+
+
+def exceptions(run: Run) -> tuple[Raised, ...]:
+    return (*run.passed_over, run.raised) if run.raised else run.passed_over
+
+
+def _same_json(one: object, other: object) -> bool:
+    """JSON has one kind of number, and `true` is not 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same_json(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same_json, one, other))
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
+
+
+def _matches(expect: Raises, raised: Raised) -> bool:
+    return expect.raises in raised.names and (expect.message or "") in raised.message
+
+
+def _printed(run: Run) -> str:
+    return run.stdout.text.replace("\r\n", "\n").strip()

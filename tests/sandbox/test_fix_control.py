@@ -1,0 +1,67 @@
+"""With the finding's suggestion in place of the cited lines, is the behaviour gone?"""
+
+import pytest
+
+from sandbox.edits import with_suggestion
+from sandbox.probe.reading import read_probe
+from sandbox.proof import Place, reproduce
+from tests.sandbox.proofs import MEAN, Files
+
+RAISES = {"script": "import lib\nlib.mean([])", "expect": {"raises": "ZeroDivisionError"}}
+GUARDED = "return sum(xs) / len(xs) if xs else 0"
+
+
+def fixed(backend, suggestion, probe=RAISES, source=MEAN):
+    tree, place = Files({"lib.py": source}), Place("lib.py", 2)
+    return reproduce(backend, tree, place, read_probe(probe, "lib.py"), suggestion=suggestion)
+
+
+def test_a_fix_is_stored_with_its_run(backend):
+    evidence = fixed(backend, GUARDED).evidence()
+    assert evidence["fix"]["outcome"] == "fixes"
+    assert [(run["control"], run["exception"]) for run in evidence["controls"]] == [("knock_out", None), ("fix", None)]
+
+
+@pytest.mark.parametrize(
+    ("suggestion", "outcome"),
+    [
+        ("if not xs:\n    return 0\nreturn sum(xs) / len(xs)", "fixes"),
+        ("    if not xs:\n        return 0\n    return sum(xs) / len(xs)\n", "fixes"),
+        ("if not xs:\n        return 0\n    return sum(xs) / len(xs)", "fixes"),
+        ("```python\r\nif not xs:\r\n    return 0\r\nreturn sum(xs) / len(xs)\r\n```", "fixes"),
+        ("if not xs:\n    raise ValueError('empty')\nreturn sum(xs) / len(xs)", "fixes"),
+        ("return float(sum(xs)) / len(xs)", "does_not_fix"),
+        ("if xs is None:\n    return 0\nreturn sum(xs) / len(xs)", "does_not_fix"),
+        # Each of these is rid of the exception only by breaking the code.
+        ("return sum(xs) / len(xs) if items else 0", None),
+        ("import absent_package\nreturn 0", None),
+        ("Check for an empty list first.", None),
+        ("", None),
+        ("while True: pass", None),
+        ("import os\nos.abort()", None),
+    ],
+)
+def test_only_a_suggestion_that_runs_well_is_a_fix_and_none_costs_the_proof(on_bubblewrap, suggestion, outcome):
+    result = fixed(on_bubblewrap, suggestion, RAISES | {"timeout": 2})
+    assert (result.code, result.fix.outcome) == ("reproduced", outcome), result.fix.reason
+
+
+def test_an_empty_suggestion_deletes_the_lines(on_bubblewrap):
+    source = "def double(x):\n    x += 1\n    return 2 * x\n"
+    probe = {"script": "import lib\nprint(lib.double(2))", "expect": {"prints": "6"}}
+    fix = fixed(on_bubblewrap, "", probe, source).fix
+    assert (fix.outcome, fix.reason) == ("fixes", "With the suggestion applied the probe printed `4`.")
+
+
+def test_a_suggestion_is_not_tried_for_a_probe_that_proves_nothing(on_bubblewrap):
+    result = fixed(on_bubblewrap, GUARDED, RAISES | {"script": "import lib\nlib.mean([1])"})
+    assert (result.outcome, result.fix, result.controls) == ("not_reproduced", None, ())
+
+
+def test_a_suggestion_may_move_a_line_out_of_its_block():
+    source = b"def f(xs):\r\n    for x in xs:\r\n        g(x)\r\n        return 1\r\n"
+    assert next(with_suggestion(source, 4, 4, "    return 1")).split(b"\n")[2:] == [
+        b"        g(x)\r",
+        b"    return 1",
+        b"",
+    ]

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from tests.repository import commit, git, write
+from tests.worker.shop import CODE, PROBED, QUOTED, prooftier, refusal
+
+SUGGESTED = PROBED | {"suggestion": "return sum(prices) / (len(prices) or 1)"}
+GUARD = "    if not prices:\n        return 0\n"
+
+
+@pytest.fixture
+def stored(tmp_path, repo):
+    def stored(findings, *flags, sandbox="bubblewrap", **changed):
+        words = ["check", "-", "--repo", repo, "--format", "json", "--sandbox", sandbox, *flags]
+        result = json.loads(prooftier(*words, input=json.dumps(findings)).stdout)
+        assert result["findings"][0]["tier"] == "REPRODUCED"
+        result["findings"][0]["witnesses"][-1]["evidence"] |= changed
+        (file := tmp_path / "result.json").write_text(
+            json.dumps(result, indent=1), encoding="utf-8-sig", newline="\r\n"
+        )
+        return ["replay", file, "probed", "--repo", repo]
+
+    return stored
+
+
+@pytest.mark.parametrize("sandbox", ["docker", "bubblewrap"])
+def test_a_proof_of_a_commit_holds_with_its_controls_after_the_code_has_moved_on(stored, repo, head, sandbox):
+    commit(repo, {"cart.py": "# The cart.\n" + CODE})
+    replay = stored([SUGGESTED], "--base", head, "--head", "HEAD", sandbox=sandbox)
+    commit(repo, {"cart.py": "def mean(prices):\n    return 0\n"})
+    done = prooftier(*replay, "--format", "json")
+    again = json.loads(done.stdout)
+    assert (done.returncode, again["holds"], again["same_image"], again["evidence"]["backend"]) == (
+        0,
+        True,
+        True,
+        sandbox,
+    )
+    assert (again["reproduction"]["origin"], again["reproduction"]["fix"]) == ("pre_existing", "fixes")
+
+
+def test_the_text_shows_the_probe_and_each_control(stored):
+    shown = prooftier(*stored([SUGGESTED])).stdout
+    assert "2 | cart.mean([])" in shown
+    assert "+ fix       With the suggestion applied" in shown
+    assert shown.endswith("The proof of probed still holds.\n")
+
+
+def test_the_stored_outcome_is_not_believed(stored):
+    probe = PROBED["probe"] | {"script": "import cart\ncart.mean([1])"}
+    done = prooftier(*stored([PROBED], probe=probe))
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "The proof of probed does not hold now.")
+
+
+def test_a_folder_that_has_changed_is_not_the_proofs_source(stored, repo):
+    replay = stored([PROBED])
+    write(repo, {"notes.txt": "later"})
+    assert "is not what the proof ran on" in refusal(prooftier(*replay))
+
+
+def test_another_image_serves_only_when_asked_for(stored):
+    replay = stored([PROBED], sandbox="docker", image_digest="sha256:" + "0" * 64)
+    assert "`--any-image`" in refusal(prooftier(*replay), 3)
+    again = json.loads(prooftier(*replay, "--any-image", "--format", "json").stdout)
+    assert (again["holds"], again["same_image"]) == (True, False)
+
+
+def test_a_proof_of_deleted_lines_needs_its_own_diff(stored, repo, tmp_path):
+    commit(repo, {"cart.py": CODE.replace("    return sum", GUARD + "    return sum")})
+    commit(repo, {"cart.py": CODE})
+    (diff := tmp_path / "change.diff").write_text(git(repo, "diff", "-U1", "HEAD~") + "\n")
+    replay = stored([PROBED | {"quote": GUARD}], "--diff", diff)
+    assert prooftier(*replay, "--diff", diff).returncode == 0
+    assert "`--diff`" in refusal(prooftier(*replay))
+    diff.write_text(diff.read_text().replace("return 0", "return 1"))
+    assert "not the one that the proof ran on" in refusal(prooftier(*replay, "--diff", diff))
+
+
+def test_bad_input_gets_one_sentence(stored, repo):
+    _, file, _, *flags = stored([PROBED, QUOTED], image_digest="debian:latest")
+    assert "no finding absent; choose one that is REPRODUCED, such as probed" in refusal(
+        prooftier("replay", file, "absent")
+    )
+    assert "no proof of quoted" in refusal(prooftier("replay", file, "quoted", *flags))
+    assert "`image_digest` cannot be read" in refusal(prooftier("replay", file, "probed", *flags))
+    assert "not a result" in refusal(prooftier("replay", "-", "probed", input=json.dumps([PROBED])))

@@ -1,0 +1,141 @@
+"""Did the change bring the behaviour? On real commits, and on the same change as a diff."""
+
+import json
+
+import pytest
+
+from tests.repository import commit, git
+from worker.formats.submission import read_submission
+from worker.pipeline.check import check
+from worker.sources.checkout import open_checkout
+
+GUARD = "    if not xs:\n        return 0\n"
+DIVISION = "    return sum(xs) / len(xs)\n"
+SAFE, UNSAFE = f"def mean(xs):\n{GUARD}{DIVISION}", f"def mean(xs):\n{DIVISION}"
+PROBE = {"script": "import lib\nlib.mean([])", "expect": {"raises": "ZeroDivisionError"}}
+ON_DIVISION = {"path": "lib.py", "quote": DIVISION, "title": "Divides by zero", "severity": "critical", "probe": PROBE}
+ON_GUARD = ON_DIVISION | {"quote": GUARD}
+FAR = "\n" * 20
+
+
+@pytest.fixture
+def judged(tmp_path):
+    def judged(before, after, finding, *, as_diff=False, sandbox="bubblewrap"):
+        base, head = commit(tmp_path, before), commit(tmp_path, after)
+        change = {"diff": git(tmp_path, "diff", base, head) + "\n"} if as_diff else {"base": base}
+        submission = read_submission(json.dumps([finding]).encode())
+        (result,) = check(submission, open_checkout(tmp_path, head, **change), sandbox=sandbox)["findings"]
+        return result
+
+    return judged
+
+
+def probing(finding, script, **expect):
+    return finding | {"probe": {"script": script, "expect": expect or PROBE["expect"]}}
+
+
+@pytest.mark.parametrize(("sandbox", "as_diff"), [("docker", False), ("bubblewrap", True)])
+def test_a_behaviour_that_the_base_lacks_is_introduced(judged, sandbox, as_diff):
+    finding = judged({"lib.py": SAFE}, {"lib.py": UNSAFE}, ON_DIVISION, as_diff=as_diff, sandbox=sandbox)
+    assert (finding["tier"], finding["reproduction"]["origin"], finding["blocking"]) == (
+        "REPRODUCED",
+        "introduced",
+        True,
+    )
+    evidence = finding["witnesses"][-1]["evidence"]
+    assert [control["control"] for control in evidence["controls"]] == ["knock_out", "base"]
+    assert evidence["base_digest"] not in (None, evidence["tree_digest"])
+
+
+def test_a_behaviour_that_the_base_has_goes_in_the_summary_and_does_not_block(judged):
+    finding = judged({"lib.py": UNSAFE}, {"lib.py": "# Statistics.\n" + UNSAFE}, ON_DIVISION)
+    assert (finding["tier"], finding["reproduction"]["origin"]) == ("REPRODUCED", "pre_existing")
+    assert (finding["disposition"], finding["decision"]["code"], finding["blocking"]) == (
+        "aggregated",
+        "pre_existing",
+        False,
+    )
+
+
+def test_what_the_change_breaks_outside_the_diff_blocks(judged):
+    caller = "import lib\ndef report(xs):\n    return lib.mean(xs{})\n"
+    before, after = {"lib.py": UNSAFE, "view.py": caller.format(" or [0]")}, {"view.py": caller.format("")}
+    finding = judged(before, after, probing(ON_DIVISION, "import view\nview.report([])"))
+    assert (finding["disposition"], finding["reproduction"]["origin"], finding["blocking"]) == (
+        "aggregated",
+        "introduced",
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "origin"),
+    [
+        pytest.param({"a.py": ""}, {"lib.py": UNSAFE}, "introduced", id="new file"),
+        pytest.param({"lib.py": "A = 1\n"}, {"lib.py": UNSAFE}, "introduced", id="new function"),
+        pytest.param({"lib.py": UNSAFE.replace("mean", "avg")}, {"lib.py": UNSAFE}, None, id="renamed function"),
+        pytest.param({"old.py": UNSAFE}, {"old.py": None, "lib.py": UNSAFE}, None, id="renamed file"),
+        pytest.param({"a.py": UNSAFE, "lib.py": "A = 1\n"}, {"a.py": "", "lib.py": UNSAFE}, None, id="moved function"),
+        pytest.param({"lib.py": "import absent_package\n" + SAFE}, {"lib.py": UNSAFE}, None, id="missing import"),
+        pytest.param({"lib.py": SAFE.replace("return 0", "return 1 // 0")}, {"lib.py": UNSAFE}, None, id="other cause"),
+    ],
+)
+def test_a_base_that_cannot_run_the_probe_decides_only_for_new_code(judged, before, after, origin):
+    reproduction = judged(before, after, ON_DIVISION)["reproduction"]
+    assert (reproduction["outcome"], reproduction["origin"]) == ("reproduced", origin), reproduction["origin_reason"]
+
+
+@pytest.mark.parametrize(("sandbox", "as_diff"), [("docker", False), ("bubblewrap", True)])
+def test_a_deleted_guard_is_proved_by_the_base(judged, sandbox, as_diff):
+    finding = judged({"lib.py": SAFE}, {"lib.py": FAR + UNSAFE}, ON_GUARD, as_diff=as_diff, sandbox=sandbox)
+    assert (finding["anchor"]["side"], finding["tier"]) == ("LEFT", "REPRODUCED")
+    assert finding["reproduction"]["reason"].endswith("and not on the base, where the deleted lines 2-3 ran.")
+    assert finding["reproduction"]["origin"] == "introduced"
+    controls = finding["witnesses"][-1]["evidence"]["controls"]
+    assert [(run["control"], run["cited_line_ran"]) for run in controls] == [("restored", False), ("base", True)]
+
+
+def test_a_deleted_guard_is_watched_under_its_files_old_name(judged):
+    rest = "".join(f"LIMIT_{n} = {n}\n" for n in range(20))
+    before = {"old.py": SAFE + rest, "api.py": "from old import mean\n"}
+    after = {"old.py": None, "lib.py": UNSAFE + rest, "api.py": "from lib import mean\n"}
+    assert judged(before, after, probing(ON_GUARD, "import api\napi.mean([])"))["tier"] == "REPRODUCED"
+
+
+def test_a_deleted_file_is_proved_by_the_base(judged):
+    loader = "import glob, runpy\ndef plugins():\n    return [runpy.run_path(p)['NAME'] for p in glob.glob('p_*.py')]\n"
+    finding = {"path": "p_tax.py", "quote": "NAME = 'tax'", "title": "Tax is no longer added"}
+    probed = probing(finding, "import lib, runpy\nprint(lib.plugins())", prints="[]")
+    assert judged({"lib.py": loader, "p_tax.py": "NAME = 'tax'\n"}, {"p_tax.py": None}, probed)["tier"] == "REPRODUCED"
+
+
+OTHER = FAR + "def share(n):\n    return 1 / {}\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "expect", "code"),
+    [
+        ("import lib\nlib.mean([1])", {}, "behaviour_differs"),
+        ("import lib\nlib.mean([1])\n1 / 0", {}, "raised_by_probe"),
+        ("import lib\nlib.mean([1])\nprint('wrong')", {"prints": "wrong"}, "survives_restoring"),
+        # Another part of the change is the cause.
+        ("import lib\nlib.mean([1])\nlib.share(0)", {}, "survives_restoring"),
+        (
+            "import lib\nlib.mean([1])\nprint('if not' in open('lib.py').read())",
+            {"prints": "False"},
+            "survives_restoring",
+        ),
+        ("import lib\nlib.NEW\nlib.mean([])", {}, "cited_line_not_run"),
+        ("import lib\nlib.mean([1])\nlib.NEW\nlib.mean([])", {}, "control_failed"),
+    ],
+)
+def test_a_deletion_earns_nothing_from_a_behaviour_that_it_did_not_cause(judged, script, expect, code):
+    before, after = SAFE + OTHER.format("(n or 1)"), UNSAFE + OTHER.format("n") + "NEW = 1\n"
+    finding = judged({"lib.py": before}, {"lib.py": after}, probing(ON_GUARD, script, **expect))
+    assert (finding["tier"], finding["reproduction"]["code"]) == ("GROUNDED", code)
+
+
+def test_a_deletion_earns_nothing_from_a_behaviour_that_the_base_has_too(judged):
+    before = "LOG = []\n" + FAR + f"def mean(xs):\n    LOG.append(xs)\n{DIVISION}"
+    finding = judged({"lib.py": before}, {"lib.py": FAR + UNSAFE}, ON_DIVISION | {"quote": "LOG.append(xs)"})
+    assert (finding["tier"], finding["reproduction"]["code"]) == ("GROUNDED", "also_on_base")

@@ -1,0 +1,71 @@
+"""Run a stored proof again. The answer is of use only if the source, the probe and the image are the same."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from grounding.source import SourceError
+from sandbox.backends.choice import Unavailable, open_sandbox
+from sandbox.environment import Environment
+from sandbox.probe import Unreadable
+from sandbox.probe.reading import read_probe
+from sandbox.proof import Place, Reproduction
+from worker.formats.proof import Evidence, StoredProof
+from worker.model.errors import BadInput, Unfinished
+from worker.model.result import Replay
+from worker.model.witness import Witness
+from worker.pipeline import outcomes
+from worker.pipeline.scene import Scene
+from worker.sources.checkout import Checkout
+
+_OR_ELSE = "replay it where it ran, or pass `--any-image`"
+
+
+def replay(proof: StoredProof, checkout: Checkout, *, any_image: bool = False) -> Replay:
+    stored = proof.evidence
+    try:
+        again = _run(proof, _same_source(stored, checkout), any_image)
+    except SourceError as error:
+        raise BadInput("source_unreadable", str(error)) from None
+    if again.code == "image_missing" and not any_image:
+        raise Unfinished(again.code, f"This engine lacks the proof's image {stored.image_digest}; {_OR_ELSE}.")
+    witness = Witness("reproduction", again.outcome, again.code, again.reason, again.evidence())
+    if again.retry or outcomes.never_judged(witness):
+        raise Unfinished(again.code, again.reason)
+    setting = again.setting
+    return {
+        "finding": proof.finding,
+        "holds": again.outcome == "reproduced",
+        "same_image": (setting.image_digest, setting.runtime) == (stored.image_digest, stored.runtime),
+        "reproduction": outcomes.reproduction_from(witness),
+        "evidence": witness.evidence,
+    }
+
+
+def _same_source(stored: Evidence, checkout: Checkout) -> Checkout:
+    if checkout.head.digest() != stored.tree_digest:
+        reason = (
+            f"The source in {checkout.folder} is not what the proof ran on; give that with `--repo`, or `check` this."
+        )
+        raise BadInput("other_source", reason)
+    if stored.base_digest is None:
+        return replace(checkout, diff=None) if stored.place.side == "RIGHT" else checkout
+    if checkout.diff and checkout.diff.base.digest() != stored.base_digest:
+        raise BadInput("other_source", "The change is not the one that the proof ran on; give its own `--diff`.")
+    if checkout.diff is None and stored.place.side == "LEFT":
+        raise BadInput("no_base", "The proof is of deleted lines; give the review's diff with `--diff`.")
+    return checkout
+
+
+def _run(proof: StoredProof, checkout: Checkout, any_image: bool) -> Reproduction:
+    stored = proof.evidence
+    probe = read_probe(stored.probe, stored.place.path)
+    if isinstance(probe, Unreadable):
+        raise BadInput(probe.code, probe.reason)
+    backend = open_sandbox("auto" if any_image else stored.backend)
+    if isinstance(backend, Unavailable):
+        reason = f"The proof ran on {stored.backend}, so {_OR_ELSE}: {backend.reason}"
+        raise Unfinished(backend.code, backend.reason if any_image else reason)
+    environment = None if any_image else Environment(stored.image_digest, stored.image_folder or ".")
+    with closing(backend):
+        place = Place(**stored.place.model_dump())
+        return Scene(checkout, {}).reproduce(backend, place, probe, proof.suggestion, environment)
