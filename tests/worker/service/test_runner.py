@@ -8,7 +8,7 @@ import pytest
 from tests.repository import commit, git
 from tests.worker import shop
 from tests.worker.shop import ALL, PROBE, PROBED, QUOTED, SCANNED, by_id, submission, tiers
-from worker.ledger import work
+from worker.ledger import repositories, work
 from worker.model.access import Grant
 from worker.model.errors import OverQuota
 from worker.model.witness import Witness
@@ -65,6 +65,27 @@ def test_a_review_is_pending_with_every_finding_in_it_until_its_work_is_done(ser
     done = service.settled(review)
     assert (done["status"], done["complete"], tiers(done)["probed"]) == ("done", True, "REPRODUCED")
     assert waiting["revision"] < grounded["revision"] < done["revision"]
+
+
+@pytest.mark.parametrize("as_diff", [False, True])
+def test_the_fix_and_base_controls_run_as_in_check(service, repo, as_diff):
+    base = commit(repo, {"cart.py": shop.CODE.replace("/ len(prices)", "/ (len(prices) or 1)")})
+    head = commit(repo, {"cart.py": shop.CODE})
+    change = {"diff": git(repo, "diff", "-U1", base, head) + "\n"} if as_diff else {"base": base}
+    done = service.settled(service.submit(head, [PROBED | {"suggestion": "return 0"}], **change))
+    reproduction = by_id(done)["probed"]["reproduction"]
+    assert (reproduction["outcome"], reproduction["origin"], reproduction["fix"]) == (
+        "reproduced",
+        "introduced",
+        "fixes",
+    )
+
+
+def test_a_probe_runs_in_the_operators_image_or_not_at_all(service, ledger, head):
+    with ledger.write() as connection:
+        repositories.name_images(connection, repositories.named(connection, shop.NAME).id, {".": "prooftier-absent"})
+    done = service.settled(service.submit(head, [PROBED]))
+    assert [(gap["code"], "prooftier-absent" in gap["reason"]) for gap in done["gaps"]] == [("image_missing", True)]
 
 
 @pytest.mark.parametrize("receipt_comes", ["first", "before grounding", "during grounding", "last"])
