@@ -6,6 +6,7 @@ from typing import Protocol
 
 from sandbox.backends.channel import Channel
 from sandbox.environment import Environment
+from sandbox.languages.names import RUNNABLE
 from sandbox.tree import Tree
 
 NOBODY = 65534
@@ -26,6 +27,10 @@ class Job:
     seconds: float
     environment: Environment = Environment()
     tools: Tree | None = None
+
+    @property
+    def needs_node(self) -> bool:
+        return RUNNABLE[self.language] == "javascript"
 
 
 @dataclass(frozen=True)

@@ -109,10 +109,15 @@ def test_an_emptied_volume_is_noticed_and_loaded_again(on_docker, engine, tree):
     assert (first.code, first.retry, second.code) == ("tree_lost", True, "reproduced")
 
 
-def test_a_missing_image_gives_the_command_that_builds_it(engine, tree):
-    result = prove_mean(DockerBackend(engine), tree, image=f"prooftier-absent-{secrets.token_hex(4)}")
+@pytest.mark.parametrize(
+    ("named", "remedy"),
+    [(None, "`prooftier images build python`"), ("absent:1", "`docker pull absent:1`"), ("sha256:" + "0" * 64, "load")],
+)
+def test_a_missing_image_gives_the_remedy_that_fits(engine, tree, monkeypatch, named, remedy):
+    monkeypatch.setattr("sandbox.backends.docker.image.image_name", "prooftier-absent-{}".format)
+    result = prove_mean(DockerBackend(engine), tree, image=named)
     assert (result.outcome, result.code, result.retry) == ("inconclusive", "image_missing", False)
-    assert "`prooftier images build python`" in result.reason
+    assert remedy in result.reason
 
 
 def test_an_images_own_settings_do_not_loosen_the_seal(engine, tree):

@@ -3,11 +3,12 @@
 import contextlib
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sandbox import limits
 from sandbox.backends.bubblewrap.folders import Folders, default_store
+from sandbox.backends.bubblewrap.node import PROGRAMS, NodeTools
 from sandbox.backends.bubblewrap.pipes import Pipes
 from sandbox.backends.bubblewrap.runtime import Runtime, as_sandbox_user, find_runtime
 from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, TOOLS_MOUNT, Job, Seal, Unavailable
@@ -21,7 +22,6 @@ _SEAL = (
     *("--as-pid-1", "--die-with-parent", "--new-session", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"),
     *(*_SCRATCH, "/dev/shm", *_SCRATCH, "/tmp", "--remount-ro", "/dev"),
 )
-_REMEDY = "bubblewrap has no third-party packages, so start Docker and run `prooftier images build --repo DIR`"
 
 
 def open_bubblewrap(store: Path | None = None) -> "BubblewrapBackend | Unavailable":
@@ -41,41 +41,51 @@ class BubblewrapBackend:
     def __init__(self, program: str, runtime: Runtime, folders: Folders) -> None:
         self._program, self._runtime, self._folders = program, runtime, folders
         self._running: set[subprocess.Popen[bytes]] = set()
-        self._environment = {**ENVIRONMENT, "PATH": f"{Path(runtime.python).parent}:/usr/bin:/bin"}
+        self._path = f"{Path(runtime.python).parent}:/usr/bin:/bin"
+        self._node = NodeTools(self._failure)
 
-    def _command(self, *mounts: str) -> list[str]:
-        return [self._program, *_SEAL, *self._runtime.mounts, *mounts, "--remount-ro", "/", self._runtime.python]
+    def _command(self, mounts: Sequence[str], *words: str) -> list[str]:
+        return [self._program, *_SEAL, *self._runtime.mounts, *mounts, "--remount-ro", "/", *words]
+
+    def _failure(self, mounts: Sequence[str], *words: str) -> str | None:
+        """Why a program does not run in a seal, if it does not."""
+        command = self._command(mounts, *words)
+        try:
+            done = subprocess.run(
+                command, input=b"", capture_output=True, cwd="/", env={}, timeout=60, **as_sandbox_user()
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            return brief(error)
+        return brief(done.stderr.decode(errors="replace")) if done.returncode else None
 
     def obstacle(self) -> Unavailable | None:
         """Many systems have the program and still forbid what it needs."""
-        command = [*self._command(), "-I", "-S", "-c", ""]
-        try:
-            done = subprocess.run(command, capture_output=True, cwd="/", env={}, timeout=60, **as_sandbox_user())
-        except (OSError, subprocess.SubprocessError) as error:
-            said = brief(error)
-        else:
-            if done.returncode == 0:
-                return None
-            said = brief(done.stderr.decode(errors="replace"))
+        if (said := self._failure((), self._runtime.python, "-I", "-S", "-c", "")) is None:
+            return None
         return Unavailable(f"bubblewrap cannot seal here ({said}); it needs version 0.8 and user namespaces allowed.")
 
     @contextlib.contextmanager
     def seal(self, tree: Tree, job: Job) -> Iterator[Seal]:
+        if named := job.environment.named:
+            reason = f"The probe must run in the image {brief(named)}, which bubblewrap cannot use; run it with Docker."
+            raise Fault("image_needs_docker", reason)
+        mounts, path = ([*self._node.mounts()], f"{PROGRAMS}:{self._path}") if job.needs_node else ([], self._path)
+        remedy = f"bubblewrap has no third-party packages, so use Docker and {job.environment.remedy}"
         with contextlib.ExitStack() as leaving:
             try:
                 folder = leaving.enter_context(self._folders.holding(tree))
-                mounts = ["--ro-bind", str(folder), MOUNT]
+                mounts += ["--ro-bind", str(folder), MOUNT]
                 if job.tools:
                     mounts += ["--ro-bind", str(leaving.enter_context(self._folders.holding(job.tools))), TOOLS_MOUNT]
                 pipes = leaving.enter_context(contextlib.closing(Pipes()))
                 with pipes.far_line as line, pipes.far_errors as errors:
                     process = subprocess.Popen(
-                        [*self._command(*mounts), *job.arguments],
+                        self._command(mounts, self._runtime.python, *job.arguments),
                         stdin=line.fileno(),
                         stdout=line.fileno(),
                         stderr=errors.fileno(),
                         cwd="/",
-                        env=self._environment,
+                        env={**ENVIRONMENT, "PATH": path},
                         **as_sandbox_user(),
                     )
                 self._running.add(process)
@@ -84,7 +94,7 @@ class BubblewrapBackend:
                 reason = f"bubblewrap could not start the sandbox ({brief(error)}); run `prooftier doctor`."
                 raise Fault("engine_failed", reason, retry=True) from None
             try:
-                yield Seal(pipes, None, None, _REMEDY, process_rlimit=limits.HARD_PROCESSES)
+                yield Seal(pipes, None, None, remedy, process_rlimit=limits.HARD_PROCESSES)
             except Fault as fault:
                 if fault.code == "tree_lost":
                     self._folders.discard(folder)

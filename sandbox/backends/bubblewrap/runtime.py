@@ -14,6 +14,8 @@ _SYSTEM = (
     *("/usr/bin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/share/zoneinfo"),
     *("/bin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 )
+# Where Node finds what was installed for the whole machine, in versions that the repository did not choose.
+_NODE_PACKAGES = ("/usr/lib/node", "/usr/lib/nodejs", "/usr/lib/node_modules")
 _SURVEY = """
 import ctypes, json, os, site, sys, sysconfig
 assert sys.version_info >= (3, 9)
@@ -47,8 +49,13 @@ def find_runtime() -> Runtime | None:
         python, libraries, packages = json.loads(said.stdout)
         if Path(libraries).is_relative_to("/tmp"):
             continue  # Inside the seal, that is the scratch space.
-        return Runtime(python, _mounts([*_SYSTEM, libraries, python], [*packages, *_private()]))
+        return Runtime(python, _mounts([*_SYSTEM, libraries, python], [*packages, *_NODE_PACKAGES, *_private()]))
     return None
+
+
+def is_system(path: Path) -> bool:
+    """Whether every seal shows it."""
+    return any(map(path.is_relative_to, _SYSTEM))
 
 
 def _private() -> list[str]:

@@ -1,24 +1,26 @@
 """Seals a job in a container."""
 
 import contextlib
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from docker import APIClient
-from docker.errors import ImageNotFound
-from docker.types import LogConfig, Mount
+from docker.errors import APIError
 
 from sandbox import limits
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.attachment import Attachment
-from sandbox.backends.docker.engine import ENGINE_ERRORS, connect, explanation, image_name, inspect_image
+from sandbox.backends.docker.container import Setup, create_sealed
+from sandbox.backends.docker.engine import ENGINE_ERRORS, connect, explanation
+from sandbox.backends.docker.image import Image, choose_image, own_image
+from sandbox.backends.docker.kit import KIT_MOUNT, KIT_PROGRAMS, KIT_PYTHON, Kit
+from sandbox.backends.docker.node_modules import NodeModules, survey_arguments
 from sandbox.backends.docker.volumes import Volumes
-from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, TOOLS_MOUNT, Job, Seal, Unavailable
-from sandbox.fault import Fault
-from sandbox.tree import Tree
-
-# Allows for the clocks of two workers that share an engine.
-_CLOCK_SLACK_SECONDS = 300
+from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Job, Seal, Unavailable
+from sandbox.fault import Fault, brief
+from sandbox.tree import Tree, entries
 
 
 def open_docker() -> "DockerBackend | Unavailable":
@@ -35,70 +37,67 @@ class DockerBackend:
 
     @contextlib.contextmanager
     def seal(self, tree: Tree, job: Job) -> Iterator[Seal]:
-        name = job.environment.named or image_name(job.language)
         with contextlib.ExitStack() as leaving:
             try:
-                image = inspect_image(self._api, name)
-                trees = {MOUNT: tree} | ({TOOLS_MOUNT: job.tools} if job.tools else {})
-                volumes = {mount: self._volumes.holding(held, image["Id"]) for mount, held in trees.items()}
-                container = self._create(job, image, volumes)
-                self._running.add(container)
-                leaving.callback(self._remove, container)
-                attachment = leaving.enter_context(contextlib.closing(Attachment(self._api, container)))
-                self._api.start(container)
-            except ImageNotFound:
-                reason = f"The image {name} is not built; run `prooftier images build {job.language}`."
-                raise Fault("image_missing", reason) from None
+                setup = self._set_up(tree, job)
+                attachment = leaving.enter_context(self._started(setup, job.arguments, job.seconds))
             except ENGINE_ERRORS as error:
                 reason = f"Docker could not start the sandbox ({explanation(error)}); run `prooftier doctor`."
                 raise Fault("engine_failed", reason, retry=True) from None
             try:
-                yield Seal(attachment, name, image["Id"], job.environment.remedy)
+                yield Seal(attachment, setup.image.name, setup.image.id, job.environment.remedy_in(setup.image.name))
                 attachment.hang_up()
             except Fault as fault:
                 if fault.code == "tree_lost":
-                    self._volumes.disown(volumes[MOUNT])
+                    self._volumes.disown(setup.volumes[MOUNT])
                 raise
 
-    def _create(self, job: Job, image: dict[str, Any], volumes: dict[str, str]) -> str:
-        scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.SCRATCH_BYTES}"
-        # A VOLUME in the image would be writable, without limit, and kept from run to run.
-        declared = dict.fromkeys((image.get("Config") or {}).get("Volumes") or (), "ro")
-        # Should the volume vanish just now, the engine makes an empty one: the harness notices, and this has it reaped.
-        expired = {**labels.owned("tree", 0), labels.TREE: ""}
-        host = self._api.create_host_config(
-            network_mode="none",
-            read_only=True,
-            cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
-            ipc_mode="private",
-            init=False,
-            mem_limit=limits.HARD_MEMORY_BYTES,
-            memswap_limit=limits.HARD_MEMORY_BYTES,
-            pids_limit=limits.HARD_PROCESSES,
-            shm_size=limits.SCRATCH_BYTES,
-            tmpfs={**declared, "/tmp": scratch},
-            mounts=[Mount(*mount, read_only=True, no_copy=True, labels=expired) for mount in volumes.items()],
-            log_config=LogConfig(type="none"),
-        )
-        created = self._api.create_container(
-            image["Id"],
-            entrypoint=["python3"],
-            command=list(job.arguments),
-            user=f"{NOBODY}:{NOBODY}",
-            working_dir="/",
-            hostname="sandbox",
-            environment=ENVIRONMENT,
-            use_config_proxy=False,
-            # Not detached, so the engine closes the input when the worker's connection ends, and the harness exits.
-            stdin_open=True,
-            detach=False,
-            network_disabled=True,
-            healthcheck={"test": ["NONE"]},
-            labels=labels.owned("probe", job.seconds + _CLOCK_SLACK_SECONDS),
-            host_config=host,
-        )
-        return str(created["Id"])
+    def _set_up(self, tree: Tree, job: Job) -> Setup:
+        image = choose_image(self._api, job)
+        bare = self._with_kit(image) if job.needs_node and not image.has_kit else Setup(image)
+        digest, content = tree.digest(), entries(tree)
+        # The language's own image has no packages, so there the tree's plain volume serves.
+        if job.needs_node and (image.workdir != "/" or not image.has_kit):
+            modules = NodeModules(image.workdir, job.environment.folder, lambda order: self._survey(bare, order))
+            digest = hashlib.sha256(ascii((digest, image.id, modules.folder)).encode()).hexdigest()
+            content = modules.added_to(content)
+        volumes = {**bare.volumes, MOUNT: self._volumes.holding(digest, content, image.id)}
+        if job.tools:
+            volumes[TOOLS_MOUNT] = self._volumes.holding(job.tools.digest(), entries(job.tools), image.id)
+        return replace(bare, volumes=volumes)
+
+    def _with_kit(self, image: Image) -> Setup:
+        kit = Kit(self._api, own_image(self._api, "javascript").id)
+        volume = self._volumes.holding(kit.digest(), kit.entries(), image.id)
+        return Setup(image, KIT_PYTHON, {KIT_MOUNT: volume}, {"PATH": f"{KIT_PROGRAMS}:{image.search_path}"})
+
+    def _survey(self, setup: Setup, order: object) -> dict[str, Any]:
+        with self._started(setup, survey_arguments(), limits.GRACE_SECONDS) as attachment:
+            return attachment.ask(order, limits.GRACE_SECONDS)
+
+    @contextlib.contextmanager
+    def _started(self, setup: Setup, arguments: Sequence[str], seconds: float) -> Iterator[Attachment]:
+        container = create_sealed(self._api, setup, arguments, seconds)
+        self._running.add(container)
+        try:
+            with contextlib.closing(Attachment(self._api, container)) as attachment:
+                self._start(container, setup)
+                yield attachment
+        finally:
+            self._remove(container)
+
+    def _start(self, container: str, setup: Setup) -> None:
+        try:
+            self._api.start(container)
+        except APIError as error:
+            if KIT_MOUNT in setup.volumes and KIT_MOUNT in str(error):
+                # The volume was emptied, so the next attempt must load it again.
+                self._volumes.disown(setup.volumes[KIT_MOUNT])
+            elif "executable file not found" in str(error):
+                remedy = "name one that has, or limit this one to JavaScript with `--image javascript:PATH=IMAGE`"
+                reason = f"The image {brief(setup.image.name)} has no python3 that any user may run; {remedy}."
+                raise Fault("runtime_missing", reason) from None
+            raise
 
     def _remove(self, container: str) -> bool:
         self._running.discard(container)

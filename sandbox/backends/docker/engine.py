@@ -1,17 +1,22 @@
 """The connection to a Docker engine."""
 
 import os
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 import docker
 from docker.errors import APIError, DockerException
+from docker.types import Mount
 from urllib3.exceptions import HTTPError
 
+from sandbox.backends.docker import labels
 from sandbox.backends.interface import Unavailable
 from sandbox.fault import brief
 
 # The SDK lets through the errors of requests, which are OSErrors, and while streaming those of urllib3.
 ENGINE_ERRORS = (DockerException, OSError, HTTPError)
+_IDLE_SECONDS = 1800
 
 
 def image_name(language: str) -> str:
@@ -33,6 +38,29 @@ def connect() -> docker.APIClient | Unavailable:
 
 def inspect_image(api: docker.APIClient, name: str) -> dict[str, Any]:
     return dict(api.inspect_image(name))  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def idle_container(api: docker.APIClient, image: str, *mounts: Mount) -> Iterator[str]:
+    """One that is never started, to copy files out of an image or into a volume."""
+    container = api.create_container(
+        image,
+        entrypoint=["false"],
+        network_disabled=True,
+        labels=labels.owned("loader", _IDLE_SECONDS),
+        use_config_proxy=False,
+        host_config=api.create_host_config(mounts=list(mounts), network_mode="none"),
+    )["Id"]
+    try:
+        yield container
+    finally:
+        api.remove_container(container, v=True, force=True)
+
+
+def download(api: docker.APIClient, container: str, path: str, archive: IO[bytes]) -> None:
+    """Write a folder of the container as a tar file, and rewind that."""
+    archive.writelines(api.get_archive(container, path)[0])
+    archive.seek(0)
 
 
 def explanation(error: BaseException) -> str:

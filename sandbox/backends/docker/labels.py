@@ -14,6 +14,9 @@ TREE = "prooftier.tree"
 MACHINE = "prooftier.machine"
 PROCESS = "prooftier.process"
 EXPIRES = "prooftier.expires"
+# On images: the language whose Dockerfile made it, and how a repository's packages were installed in it.
+LANGUAGE = "prooftier.language"
+RECIPE = "prooftier.recipe"
 
 
 def owned(kind: str, seconds: float) -> dict[str, str]:

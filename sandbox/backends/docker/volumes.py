@@ -10,6 +10,7 @@ import secrets
 import tarfile
 import tempfile
 import threading
+from collections.abc import Iterable
 from typing import IO
 from weakref import WeakValueDictionary
 
@@ -17,9 +18,9 @@ from docker import APIClient
 from docker.types import Mount
 
 from sandbox.backends.docker import labels
-from sandbox.backends.docker.engine import ENGINE_ERRORS
+from sandbox.backends.docker.engine import ENGINE_ERRORS, idle_container
 from sandbox.backends.interface import MOUNT, TREE_LIFE_SECONDS
-from sandbox.tree import Entry, Tree, entries
+from sandbox.tree import Entry
 
 _SIGN = "-whole"
 # A volume this near its expiry is not used again, so that no reaper takes it from under a job.
@@ -35,12 +36,12 @@ class Volumes:
         self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._guard = threading.Lock()
 
-    def holding(self, tree: Tree, image: str) -> str:
-        digest = tree.digest()
+    def holding(self, digest: str, entries: Iterable[Entry], image: str) -> str:
+        """The volume of this digest. The entries are read only if there is none yet."""
         with self._guard:
             lock = self._locks.setdefault(digest, threading.Lock())
         with lock:
-            return self._find(digest) or self._load(tree, digest, image)
+            return self._find(digest) or self._load(entries, digest, image)
 
     def disown(self, name: str) -> None:
         with contextlib.suppress(*ENGINE_ERRORS):
@@ -73,11 +74,11 @@ class Volumes:
         whole = (name for name in volumes if name + _SIGN in volumes)
         return next((name for name in whole if labels.seconds_left(volumes[name]) > _MARGIN_SECONDS), None)
 
-    def _load(self, tree: Tree, digest: str, image: str) -> str:
+    def _load(self, entries: Iterable[Entry], digest: str, image: str) -> str:
         name = f"prooftier-tree-{digest[:16]}-{secrets.token_hex(4)}"
         marks = {**labels.owned("tree", TREE_LIFE_SECONDS), labels.TREE: digest}
         with tempfile.TemporaryFile() as archive:
-            _pack(tree, archive)
+            _pack(entries, archive)
             self._api.create_volume(name, labels=marks)
             try:
                 self._fill(name, image, archive)
@@ -89,25 +90,15 @@ class Volumes:
         return name
 
     def _fill(self, name: str, image: str, archive: IO[bytes]) -> None:
-        """Through a container that is never started: the engine copies nothing into one with a read-only root."""
-        loader = self._api.create_container(
-            image,
-            entrypoint=["false"],
-            network_disabled=True,
-            labels=labels.owned("loader", _MARGIN_SECONDS),
-            use_config_proxy=False,
-            host_config=self._api.create_host_config(mounts=[Mount(MOUNT, name, no_copy=True)], network_mode="none"),
-        )["Id"]
-        try:
+        """Through a container of its own: the engine copies nothing into one with a read-only root."""
+        with idle_container(self._api, image, Mount(MOUNT, name, no_copy=True)) as loader:
             self._api.put_archive(loader, MOUNT, archive)
-        finally:
-            self._api.remove_container(loader, v=True, force=True)
 
 
-def _pack(tree: Tree, archive: IO[bytes]) -> None:
+def _pack(entries: Iterable[Entry], archive: IO[bytes]) -> None:
     with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
         _add(tar, "", Entry("folder", "repository"))
-        for entry in entries(tree):
+        for entry in entries:
             _add(tar, "repository/", entry)
         _add(tar, "", Entry("file", "complete", 0o644))
     archive.seek(0)

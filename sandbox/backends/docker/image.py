@@ -1,0 +1,67 @@
+"""The image that a job runs in, and what it needs added.
+
+The set-up depends on the image's own settings and never on its name, so a replay by id is set up as the proof was.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from docker import APIClient
+from docker.errors import ImageNotFound
+
+from sandbox.backends.docker import labels
+from sandbox.backends.docker.engine import image_name, inspect_image
+from sandbox.backends.interface import Job
+from sandbox.fault import Fault, brief
+
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    id: str
+    config: dict[str, Any]
+
+    def label(self, key: str) -> str | None:
+        return (self.config.get("Labels") or {}).get(key)
+
+    @property
+    def workdir(self) -> str:
+        return str(self.config.get("WorkingDir") or "/")
+
+    @property
+    def search_path(self) -> str:
+        variables = dict(str(row).partition("=")[::2] for row in self.config.get("Env") or ())
+        return variables.get("PATH", _DEFAULT_PATH)
+
+    @property
+    def has_kit(self) -> bool:
+        return self.label(labels.LANGUAGE) == "javascript"
+
+
+def find_image(api: APIClient, name: str) -> Image | None:
+    try:
+        found = inspect_image(api, name)
+    except ImageNotFound:
+        return None
+    return Image(name, found["Id"], found.get("Config") or {})
+
+
+def choose_image(api: APIClient, job: Job) -> Image:
+    named, built = job.environment.named, job.environment.built
+    if named is None:
+        return (find_image(api, built) if built else None) or own_image(api, job.language)
+    if image := find_image(api, named):
+        return image
+    if named.startswith("sha256:"):
+        raise Fault("image_missing", f"The engine does not have the image {brief(named)}; load it, or check again.")
+    remedy = f"build it there or run `docker pull {brief(named)}`, since prooftier pulls none for a review"
+    raise Fault("image_missing", f"The engine does not have the image {brief(named)}; {remedy}.")
+
+
+def own_image(api: APIClient, language: str) -> Image:
+    if image := find_image(api, image_name(language)):
+        return image
+    reason = f"The image {image_name(language)} is not built; run `prooftier images build {language}`."
+    raise Fault("image_missing", reason)
