@@ -66,10 +66,6 @@ class FileChange:
             hunks.append(Hunk(old, new))
         return tuple(hunks)
 
-    def added_lines(self) -> Iterator[int]:
-        for edit in self.edits:
-            yield from edit.new
-
     def shows(self, side: Side, first: int, last: int) -> bool:
         """Whether the lines overlap a hunk."""
         return _overlapping(self.hunks, side, first, last) is not None

@@ -71,7 +71,7 @@ def test_a_review_is_pending_with_every_finding_in_it_until_its_work_is_done(ser
 def test_the_fix_and_base_controls_run_as_in_check(service, repo, as_diff):
     base = commit(repo, {"cart.py": shop.CODE.replace("/ len(prices)", "/ (len(prices) or 1)")})
     head = commit(repo, {"cart.py": shop.CODE})
-    change = {"diff": git(repo, "diff", "-U1", base, head) + "\n"} if as_diff else {"base": base}
+    change = {"diff": git(repo, "diff", "-U0", base, head) + "\n"} if as_diff else {"base": base}
     done = service.settled(service.submit(head, [PROBED | {"suggestion": "return 0"}], **change))
     reproduction = by_id(done)["probed"]["reproduction"]
     assert (reproduction["outcome"], reproduction["origin"], reproduction["fix"]) == (
