@@ -2,8 +2,10 @@
 
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# A package is installed only if its program is missing: NodeSource's nodejs brings npm, and conflicts with Debian's.
+NODE := node:nodejs npm:npm esbuild:esbuild
 
-.PHONY: demo test images example benchmark lint pin
+.PHONY: demo test images example example-packages benchmark lint pin
 
 ## Earn all four tiers on a small example.
 demo: .venv/installed
@@ -11,8 +13,8 @@ demo: .venv/installed
 
 ## Run the tests, against a real Docker engine, bubblewrap and Redis.
 test: .venv/installed
-	@scripts/need bwrap:bubblewrap redis-server:redis-server
-	@scripts/with-docker scripts/with-image scripts/with-redis pytest --numprocesses 2 $(TESTS)
+	@scripts/need bwrap:bubblewrap redis-server:redis-server $(NODE)
+	@scripts/with-docker scripts/with-images python,javascript scripts/with-redis pytest --numprocesses 2 $(TESTS)
 
 ## Build the sandbox images, also where no container registry can be reached.
 images: .venv/installed
@@ -20,7 +22,12 @@ images: .venv/installed
 
 ## Prove a real bug of a released package, on Celery workers over Redis.
 example: .venv/installed
-	@scripts/with-docker scripts/with-image scripts/with-redis python examples/real_bug.py
+	@scripts/with-docker scripts/with-images python scripts/with-redis python examples/real_bug.py
+
+## Prove a real Python bug and a real TypeScript bug, each in an image built from a lock file.
+example-packages: .venv/installed
+	@scripts/need $(NODE)
+	@scripts/with-docker scripts/with-images python,javascript python examples/own_packages.py
 
 ## Compare grounding with parsing, and with langextract, which is installed for this run alone.
 benchmark: .venv/installed

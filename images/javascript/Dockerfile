@@ -21,4 +21,13 @@ RUN sh /settings/fetch.sh /out && python3 /settings/kit.py /out/opt/prooftier/ki
 
 FROM runtime
 COPY --from=fetched /out /
+
+# Debian's Node would let a probe import Debian's acorn, minimatch and others in place of the repository's versions.
+# Of those packages, only the files stay that Node itself is made of, which its library names.
+RUN parts=$(grep -ahos '/usr/share/nodejs/[-./_a-zA-Z0-9]*\.js' /usr/lib/*/libnode.so.* | sort -u); \
+    if [ -n "$parts" ]; then \
+        tar --create --dereference --absolute-names --file /parts.tar $parts \
+        && rm -r /usr/share/nodejs && tar --extract --absolute-names --file /parts.tar && rm /parts.tar; \
+    fi \
+    && node --eval 0 && npm --version
 LABEL prooftier.language=javascript

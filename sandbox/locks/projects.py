@@ -8,6 +8,8 @@ from typing import Any
 
 from sandbox.locks.text import Files, read_text, within
 
+# For a version that the build computes.
+UNKNOWN_VERSION = "0.0.0"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 _VERSION = re.compile(r"\d[\w.!+-]*", re.ASCII)
 _SETUP_ARGUMENT = re.compile(r"""\b(name|version)\s*=\s*["']([^"'\n]+)["']""")
@@ -17,7 +19,6 @@ _SETUP_ARGUMENT = re.compile(r"""\b(name|version)\s*=\s*["']([^"'\n]+)["']""")
 class Project:
     folder: str
     name: str | None
-    # A version that the build computes is not known.
     version: str
 
 
@@ -31,7 +32,9 @@ def read_project(files: Files, folder: str) -> Project:
         | table(manifest, "project")
     )
     name, version = str(stated.get("name", "")), str(stated.get("version", ""))
-    return Project(folder, name if _NAME.fullmatch(name) else None, version if _VERSION.fullmatch(version) else "0")
+    return Project(
+        folder, name if _NAME.fullmatch(name) else None, version if _VERSION.fullmatch(version) else UNKNOWN_VERSION
+    )
 
 
 def read_manifest(files: Files, folder: str) -> dict[str, Any]:

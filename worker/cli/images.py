@@ -1,4 +1,4 @@
-"""`prooftier images`."""
+"""`prooftier images`, and the option that names an image."""
 
 import posixpath
 import re
@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from worker.cli.files import read_file
 from worker.cli.output import say
-from worker.model.errors import BadInput, Unfinished
+from worker.model.errors import BadInput
 
 app = typer.Typer(no_args_is_help=True, help="The Docker images that probes run in.")
 
@@ -39,12 +38,17 @@ def read_images(values: Iterable[str] | None) -> dict[str, str]:
 
 
 def _place(given: str) -> str:
+    language, colon, path = given.partition(":")
+    return f"{_family(language)}:{_inside(path)}" if colon and "/" not in language else _inside(given)
+
+
+def _family(language: str) -> str:
+    """TypeScript has JavaScript's images."""
     from sandbox.languages.names import RUNNABLE
 
-    language, colon, path = given.partition(":") if ":" in given.partition("/")[0] else ("", "", given)
-    if colon and language.lower() not in RUNNABLE:
-        raise BadInput("unknown_language", f"Probes are not written in `{language}`; choose {', '.join(RUNNABLE)}.")
-    return (f"{RUNNABLE[language.lower()]}:" if colon else "") + _inside(path)
+    if language.lower() not in RUNNABLE:
+        raise BadInput("unknown_language", f"There is no image for {language}; choose {', '.join(RUNNABLE)}.")
+    return RUNNABLE[language.lower()]
 
 
 def _inside(given: str) -> str:
@@ -57,6 +61,19 @@ def _inside(given: str) -> str:
 @app.command()
 def build(
     languages: Annotated[list[str] | None, typer.Argument(metavar="[LANGUAGE]...", help="By default all.")] = None,
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Build images with the packages of this repository's lock files.")
+    ] = None,
+    rev: Annotated[
+        str | None, typer.Option("--rev", metavar="REV", help="Read the lock files from this commit.")
+    ] = None,
+    path: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FOLDER", help="Build for the lock file nearest above this folder. May be repeated."),
+    ] = None,
+    allow_scripts: Annotated[
+        bool, typer.Option("--allow-scripts", help="Let packages run their install scripts and build from source.")
+    ] = False,
     base: Annotated[
         str | None, typer.Option(metavar="IMAGE", envvar="PROOFTIER_BASE_IMAGE", help="A Debian image to build on.")
     ] = None,
@@ -64,19 +81,20 @@ def build(
         Path | None, typer.Option(metavar="FILE", envvar="PROOFTIER_CA_BUNDLE", help="Certificates for a proxy.")
     ] = None,
 ) -> None:
-    """Build prooftier-sandbox-LANGUAGE, and print its name.
+    """Build prooftier-sandbox-LANGUAGE, or with --repo an image for each lock file, and print the names.
 
     The base is the official Debian image. Where no registry can be reached, it is made with mmdebstrap.
+    A review uses the image of the lock file at its base commit. Packages come from your own indexes for pip and npm.
     """
-    from sandbox import images
+    from sandbox.images.indexes import read_indexes
+    from sandbox.images.request import Request
+    from worker.cli.building import build_languages, build_repository, read_bundle
 
-    wanted = [language.lower() for language in languages or images.LANGUAGES]
-    if unknown := [language for language in wanted if language not in images.LANGUAGES]:
-        raise BadInput("unknown_language", f"There is no image for {unknown[0]}; choose {', '.join(images.LANGUAGES)}.")
-    if ca_bundle:
-        read_file(ca_bundle)
-    for language in wanted:
-        try:
-            print(images.build(language, base=base, ca_bundle=ca_bundle, say=say))
-        except images.BuildError as error:
-            raise Unfinished("build_failed", str(error)) from None
+    if repo is None and (rev or path or allow_scripts):
+        raise BadInput("no_repository", "--rev, --path and --allow-scripts concern a repository; give --repo DIR too.")
+    families = list(dict.fromkeys(map(_family, languages or ())))
+    request = Request(read_indexes(read_bundle(ca_bundle) if ca_bundle else b""), say, base, allow_scripts)
+    if repo is None:
+        build_languages(families, request)
+    else:
+        build_repository(repo, rev, [_inside(folder) for folder in path or ()], families, request)

@@ -1,59 +1,85 @@
 """Finds a base image and builds on it."""
 
+import contextlib
+import re
 import shutil
 import subprocess
 import tempfile
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import IO
 
 from docker import APIClient
-from docker.errors import ImageNotFound
 
-from sandbox.backends.docker.engine import ENGINE_ERRORS, inspect_image
+from sandbox.backends.docker import labels
+from sandbox.backends.docker.engine import ENGINE_ERRORS
+from sandbox.backends.docker.image import find_image
 from sandbox.fault import Fault, brief
 
 LOCAL_BASE = "prooftier-base"
-_SUITE = "bookworm"
 _REGISTRY_SECONDS = 8
 
 
 def choose_base(api: APIClient, official: str, say: Callable[[str], None], local: str = LOCAL_BASE) -> str:
-    if _is_present(api, official) or _pull(api, official, say):
+    """`official` is a Debian image whose tag starts with its suite."""
+    if find_image(api, official) or _pull(api, official, say):
         return official
-    say(f"{official} cannot be pulled, so the local image {local} is the base.")
-    if not _is_present(api, local):
-        _bootstrap(api, local, say)
-    return local
+    suite = official.rpartition(":")[2].partition("-")[0]
+    say(f"{official} cannot be pulled, so the local image {local}:{suite} is the base.")
+    if not find_image(api, f"{local}:{suite}"):
+        _bootstrap(api, local, suite, say)
+    return f"{local}:{suite}"
 
 
-def build_image(api: APIClient, context: IO[bytes], base: str, tag: str) -> None:
+def network_mode(api: APIClient, *, on_loopback: bool) -> str | None:
     has_bridge = any(network["Name"] == "bridge" for network in api.networks(names=["bridge"]))
+    return None if has_bridge and not on_loopback else "host"
+
+
+def build_image(
+    api: APIClient,
+    context: IO[bytes],
+    arguments: Mapping[str, str],
+    *,
+    marks: dict[str, str] | None = None,
+    on_loopback: bool = False,
+) -> str:
+    """Return the new image's id."""
     events = api.build(
         fileobj=context,
         custom_context=True,
-        tag=tag,
-        buildargs={"BASE": base},
-        network_mode=None if has_bridge else "host",
+        buildargs=dict(arguments),
+        labels=marks,
+        network_mode=network_mode(api, on_loopback=on_loopback),
         rm=True,
         forcerm=True,
         decode=True,
     )
-    complaints: deque[str] = deque(maxlen=1)
-    for event in events:
-        complaints.extend(row for row in event.get("stream", "").replace("\x1b[91m", "").split("\n") if row[:2] == "E:")
-        if "error" in event:
-            said = brief(complaints[0] if complaints else event["error"], 240)
-            remedy = "check that the base image exists and reaches its package mirror, with a CA bundle behind a proxy"
-            raise Fault("build_failed", f"Building {tag} on {base} failed ({said}); {remedy}.")
-
-
-def _is_present(api: APIClient, image: str) -> bool:
+    image, complaint, steps = "", "", list[str]()
     try:
-        inspect_image(api, image)
-    except ImageNotFound:
-        return False
-    return True
+        for event in events:
+            said = event.get("stream", "").replace("\x1b[91m", "")
+            steps += re.findall(r"(?m)^ ---> ([0-9a-f]{12})$", said)
+            complaint = [complaint, *re.findall(r"(?m)^E: .*", said)][-1]
+            image = event.get("aux", {}).get("ID", image)
+            if "error" in event:
+                said = brief(without_credentials(complaint or event["error"]), 240)
+                remedy = "check that the base image exists, is Debian's, and reaches its package mirror and npm"
+                raise Fault("build_failed", f"The build failed ({said}); {remedy}, with `--ca-bundle` behind a proxy.")
+    finally:
+        _remove_stages(api, steps)
+    return image
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _remove_stages(api: APIClient, steps: list[str]) -> None:
+    """The engine keeps every step as an image, also those of a stage that saw the operator's credentials."""
+    for step in reversed(steps):
+        with contextlib.suppress(*ENGINE_ERRORS):
+            if (image := find_image(api, step)) and image.label(labels.KIND) == "stage":
+                api.remove_image(step, noprune=True)
 
 
 def _pull(api: APIClient, image: str, say: Callable[[str], None]) -> bool:
@@ -67,20 +93,20 @@ def _pull(api: APIClient, image: str, say: Callable[[str], None]) -> bool:
         return False
     finally:
         api.timeout = patience
-    return _is_present(api, image)
+    return find_image(api, image) is not None
 
 
-def _bootstrap(api: APIClient, name: str, say: Callable[[str], None]) -> None:
+def _bootstrap(api: APIClient, name: str, suite: str, say: Callable[[str], None]) -> None:
     program = shutil.which("mmdebstrap")
     if program is None:
         reason = "No base image can be pulled; install mmdebstrap so that one can be made here, or name a base image."
         raise Fault("build_failed", reason)
-    say(f"Making {name} from Debian's packages with mmdebstrap, which takes about a minute.")
+    say(f"Making {name}:{suite} from Debian's packages with mmdebstrap, which takes about a minute.")
     with tempfile.TemporaryFile() as archive:
-        command = [program, "--variant=minbase", _SUITE, "-"]
+        command = [program, "--variant=minbase", suite, "-"]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=archive, stderr=subprocess.PIPE)
         if done.returncode != 0:
             said = brief(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
             raise Fault("build_failed", f"mmdebstrap failed ({said}); run it as root, or name a base image.")
         archive.seek(0)
-        api.import_image_from_data(archive, repository=name)
+        api.import_image_from_data(archive, repository=name, tag=suite)

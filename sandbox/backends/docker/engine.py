@@ -1,8 +1,11 @@
 """The connection to a Docker engine."""
 
+import io
 import os
-from collections.abc import Iterator
+import tarfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 import docker
@@ -61,6 +64,20 @@ def download(api: docker.APIClient, container: str, path: str, archive: IO[bytes
     """Write a folder of the container as a tar file, and rewind that."""
     archive.writelines(api.get_archive(container, path)[0])
     archive.seek(0)
+
+
+def archive_of(files: Mapping[str, bytes], owner: int = 0) -> IO[bytes]:
+    """A tar file. It names every folder, or the engine would make them for root."""
+    folders = sorted({str(folder) for path in files for folder in PurePosixPath(path).parents[:-1]})
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for path in (*folders, *files):
+            member, content = tarfile.TarInfo(path), files.get(path, b"")
+            member.type, member.mode = (tarfile.REGTYPE, 0o644) if path in files else (tarfile.DIRTYPE, 0o755)
+            member.uid, member.gid, member.size = owner, owner, len(content)
+            tar.addfile(member, io.BytesIO(content))
+    archive.seek(0)
+    return archive
 
 
 def explanation(error: BaseException) -> str:
