@@ -1,6 +1,8 @@
 """Whether a run shows the declared behaviour. Part of the rule, and as pure."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 
 from sandbox.probe import Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
 from sandbox.run import Raised, Run
@@ -28,7 +30,7 @@ def lingers(expect: Expectation, run: Run, control: Run) -> bool:
         case Raises():
             return any(_matches(expect, raised) for raised in exceptions(control))
         case Fails():
-            return any(raised.assertion for raised in exceptions(control))
+            return any(raised.assertion or raised in run.passed_over for raised in exceptions(control))
         case Prints(text):
             rest = (line.strip() for line in _printed(control).splitlines())
             return all(line.strip() in rest for line in text.splitlines())
@@ -39,6 +41,19 @@ def lingers(expect: Expectation, run: Run, control: Run) -> bool:
             return False
         case _:
             return appears(expect, control)
+
+
+def without_lost_effects(runs: Sequence[Run], knock_out: Run) -> Run:
+    """After `cart.add(1)` is abandoned, `assert cart.size() == 1` fails for that reason alone.
+
+    Such a failure is not the declared one if every run passed that assertion, or failed it on the same other values.
+    """
+
+    def is_lost_effect(failure: Raised) -> bool:
+        first, *others = ({one.compared for one in run.passed_over if one.check == failure.check} for run in runs)
+        return bool(failure.check) and failure.compared not in first and all(other == first for other in others)
+
+    return replace(knock_out, passed_over=tuple(one for one in knock_out.passed_over if not is_lost_effect(one)))
 
 
 def exceptions(run: Run) -> tuple[Raised, ...]:

@@ -15,7 +15,7 @@ Deleted lines cannot run on the head, so for them 2 and 4 are shown on the base:
 
 from collections.abc import Sequence
 
-from sandbox.behaviour import appears, exceptions, lingers
+from sandbox.behaviour import appears, exceptions, lingers, without_lost_effects
 from sandbox.controls import RUN_SEEDS
 from sandbox.fault import brief
 from sandbox.hindrance import hindered
@@ -32,7 +32,7 @@ def judge(expect: Expectation, place: Place, runs: Sequence[Run], knock_out: Run
         return objection
     if len(runs) < len(RUN_SEEDS) or knock_out is None:
         return None
-    return _not_dependent(expect, place, runs[0], knock_out) or _earned(
+    return _not_dependent(expect, place, runs[0], without_lost_effects(runs, knock_out)) or _earned(
         expect, runs, f"and not with {place.lines} knocked out"
     )
 
@@ -100,6 +100,9 @@ def not_shown(expect: Expectation, run: Run) -> Ruling | None:
         return mistake
     if isinstance(expect, Returns) and run.not_json:
         return doubt("not_json", f"The probe {observed(run)}, which is no JSON; print it in a `script` instead.")
+    if isinstance(expect, Fails) and run.raised and not run.raised.assertion:
+        remedy = f'if that is the defect, expect `{{"raises": "{brief(run.raised.names[0])}"}}`'
+        return doubt("undeclared_failure", f"The test {observed(run)} instead of failing an assertion; {remedy}.")
     if not appears(expect, run):
         reason = f"The probe was to {expected(expect)}, but it {observed(run)}."
         return Ruling("not_reproduced", "behaviour_differs", reason)
@@ -113,7 +116,10 @@ def not_shown(expect: Expectation, run: Run) -> Ruling | None:
 
 def _mistake(expect: Expectation, run: Run) -> Ruling | None:
     raised = run.raised
-    if raised and (raised.by_probe or raised.site is None) and not (raised.assertion and isinstance(expect, Fails)):
+    if raised and raised.assertion and not isinstance(expect, Fails):
+        reason = f"The test was to {expected(expect)}, but it {observed(run)}; if that is the defect, drop `expect`."
+        return doubt("undeclared_failure", reason)
+    if raised and (raised.by_probe or raised.site is None) and not raised.assertion:
         return _own_exception(raised, "")
     return _own_exception(run.mistake, ", which was then caught") if run.mistake else None
 

@@ -27,6 +27,9 @@ class Raised:
     detail: str = ""
     # In a `test`: it is an assertion of the test's own that failed.
     assertion: bool = False
+    # For an assertion on values that are no constants: its place in the test, and a digest of those values.
+    check: str = ""
+    compared: str = ""
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,8 @@ def _raised(report: dict[str, Any]) -> Raised:
         excuse=report["excuse"],
         detail=_storable(report["detail"]),
         assertion=report.get("assertion") is True,
+        check=_storable(report.get("check", "")),
+        compared=_storable(report.get("compared", "")),
     )
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from .syntax import FUNCTIONS, called, hook, is_inert, placed, span
+from .intent import raising_lines
+from .syntax import FUNCTIONS, called, hook, is_inert, placed
 
 _WITHS = (ast.With, ast.AsyncWith)
 _EXPECTERS = {"assertRaises", "assertRaisesRegex", "raises"}
@@ -14,20 +15,22 @@ _CLEAN_UPS = {
 }
 
 
-def watch_catches(module: ast.Module, token: str) -> None:
+def watch_catches(module: ast.Module, token: str, trusts_expecters: bool = False) -> None:
+    """In a test, an exception that was expected and is not looked at can only make the test pass."""
     nodes = list(ast.walk(module))
-    deliberate = _raising_lines([module])
-    injections = _raising_lines([node for node in nodes if isinstance(node, _WITHS) and not _catchers(node)])
+    injections = raising_lines([node for node in nodes if isinstance(node, _WITHS) and not _catchers(node)])
 
     def catching(quiet: bool, at: ast.AST) -> ast.stmt:
         return placed(ast.Expr(hook(token, "catching", _constant(injections if quiet else None), at=at)), at)
 
     for node in nodes:
         if isinstance(node, FUNCTIONS) and not node.name.startswith("__"):
-            escaping = ast.Expr(hook(token, "escaping", _constant(deliberate), at=node))
+            escaping = ast.Expr(hook(token, "escaping", at=node))
             _on_exception(node.body, placed(escaping, node))
         elif isinstance(node, _WITHS) and _catchers(node) and not _is_chore(node.body):
-            _on_exception(node.body, catching(_catchers(node) == {"suppress"}, node))
+            is_unseen = _catchers(node) <= _EXPECTERS and not any(item.optional_vars for item in node.items)
+            if not (trusts_expecters and is_unseen):
+                _on_exception(node.body, catching(_catchers(node) == {"suppress"}, node))
         for handler in getattr(node, "handlers", ()):
             last = handler.body[-1]
             passes_on = isinstance(last, ast.Raise) and last.exc is None
@@ -37,17 +40,6 @@ def watch_catches(module: ast.Module, token: str) -> None:
 
 def _constant(lines: tuple[int, ...] | None) -> ast.expr:
     return ast.Constant(None) if lines is None else ast.Tuple([ast.Constant(line) for line in lines], ast.Load())
-
-
-def _raising_lines(roots: list[ast.AST]) -> tuple[int, ...]:
-    return tuple({line for root in roots for node in ast.walk(root) if _fails_on_purpose(node) for line in span(node)})
-
-
-def _fails_on_purpose(node: ast.AST) -> bool:
-    """`raise`, or its short form `1 / 0`."""
-    if isinstance(node, ast.BinOp):
-        return isinstance(node.left, ast.Constant) and isinstance(node.right, ast.Constant)
-    return isinstance(node, ast.Raise)
 
 
 def _catchers(statement: ast.With | ast.AsyncWith) -> set[str | None]:

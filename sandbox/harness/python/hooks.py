@@ -14,6 +14,7 @@ from .tracebacks import chain
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from .origin import Origins
     from .record import Record
@@ -25,7 +26,7 @@ class Hooks:
     class Tripwire(BaseException):
         """Raised by the cited lines when they are knocked out."""
 
-    def __init__(self, record: Record, origins: Origins) -> None:
+    def __init__(self, record: Record, origins: Origins, job: dict[str, Any]) -> None:
         self._record, self._memory, self._origins = record, record.memory, origins
         self._has_mistake = False
 
@@ -47,10 +48,10 @@ class Hooks:
         if error and is_caught_mistake(error, sys._getframe(1), injections, self._origins):
             self._note_mistake(error)
 
-    def escaping(self, deliberate: tuple[int, ...]) -> None:
+    def escaping(self) -> None:
         self.caught()
         error = self._suspect()
-        if error and is_escaping_mistake(error, sys._getframe(1), deliberate, self._origins):
+        if error and is_escaping_mistake(error, sys._getframe(1), self._origins):
             self._note_mistake(error)
 
     def _suspect(self) -> BaseException | None:

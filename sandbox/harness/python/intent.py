@@ -17,8 +17,20 @@ def read_intent(module: ast.Module) -> dict[str, object]:
     return {
         "strings": strings,
         "sets_stdin": "stdin" in strings or any(map(_sets_stdin, nodes)),
+        "deliberate_lines": raising_lines([module]),
         "computed_exits": {line for node in nodes if _is_computed_exit(node) for line in span(node)},
     }
+
+
+def raising_lines(roots: list[ast.AST]) -> tuple[int, ...]:
+    return tuple({line for root in roots for node in ast.walk(root) if _fails_on_purpose(node) for line in span(node)})
+
+
+def _fails_on_purpose(node: ast.AST) -> bool:
+    """`raise`, or its short form `1 / 0`."""
+    if isinstance(node, ast.BinOp):
+        return isinstance(node.left, ast.Constant) and isinstance(node.right, ast.Constant)
+    return isinstance(node, ast.Raise)
 
 
 def _sets_stdin(node: ast.AST) -> bool:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from .syntax import FUNCTIONS, blocks, bound_names, hook, is_inert, placed, prepend, span
+from .syntax import FUNCTIONS, blocks, bound_names, hook, is_inert, placed, prepend, span, thunk
 
 _LOST_RETURN = "_prooftier_lost_return"
-_CONTEXT = "__prooftier_context__"
+CONTEXT = "__prooftier_context__"
 _SEQUENCES = (ast.Tuple, ast.List)
 # These mean something else inside another lambda.
-_SCOPED = (ast.Starred, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
+SCOPED = (ast.Starred, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
 
 
 def make_abandonable(module: ast.Module, token: str) -> set[int]:
@@ -30,8 +30,8 @@ def _guarded_block(node: ast.AST) -> list[ast.stmt]:
 
 
 def _wrap(block: list[ast.stmt], token: str, guarded: bool) -> None:
-    steps = [step for statement in block for step in _steps(statement, token)]
-    block[:] = [step if is_inert(step) else _abandonable(step, token, guarded) for step in steps]
+    parts = [step for statement in block for step in steps(statement, token)]
+    block[:] = [step if is_inert(step) else _abandonable(step, token, guarded) for step in parts]
 
 
 def _abandonable(statement: ast.stmt, token: str, guarded: bool) -> ast.stmt:
@@ -55,14 +55,14 @@ def _set_lost_return(lost: bool, at: ast.stmt) -> ast.stmt:
     return placed(ast.Assign([ast.Name(_LOST_RETURN, ast.Store())], ast.Constant(lost)), at)
 
 
-def _steps(statement: ast.stmt, token: str) -> list[ast.stmt]:
+def steps(statement: ast.stmt, token: str) -> list[ast.stmt]:
     """Several things done in one statement, taken apart: in `import shop, sys`, only `shop` needs the cited code."""
     if isinstance(statement, ast.Import):
         return [placed(ast.Import([alias]), statement) for alias in statement.names]
     if isinstance(statement, (ast.With, ast.AsyncWith)):
         return _lenient_with(statement, token)
     if isinstance(statement, ast.Expr) and (items := _items(statement.value)):
-        return [step for item in items for step in _steps(placed(ast.Expr(item), item), token)]
+        return [step for item in items for step in steps(placed(ast.Expr(item), item), token)]
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
         targets, values = _items(statement.targets[0]), _items(statement.value)
         read = {node.id for node in ast.walk(statement.value) if isinstance(node, ast.Name)}
@@ -76,16 +76,16 @@ def _lenient_with(statement: ast.With | ast.AsyncWith, token: str) -> list[ast.s
     """The block of a `with` is no branch on a result, so only what needs the context's name is abandoned with it."""
     first, *others = statement.items
     body: list[ast.stmt] = [placed(type(statement)(others, statement.body), statement)] if others else statement.body
-    stored, loaded = ast.Name(_CONTEXT, ast.Store()), ast.Name(_CONTEXT, ast.Load())
+    stored, loaded = ast.Name(CONTEXT, ast.Store()), ast.Name(CONTEXT, ast.Load())
     if first.optional_vars:
         value = ast.Call(ast.Attribute(loaded, "value", ast.Load()), [], [])
         body = [placed(ast.Assign([first.optional_vars], value), statement), *body]
-    steps: list[ast.stmt] = [
+    parts: list[ast.stmt] = [
         ast.Assign([stored], ast.Constant(None)),
         ast.Assign([stored], first.context_expr),
         type(statement)([ast.withitem(hook(token, "entering", loaded, at=statement), stored)], body),
     ]
-    return [placed(step, statement) for step in steps]
+    return [placed(step, statement) for step in parts]
 
 
 def _items(node: ast.expr) -> list[ast.expr]:
@@ -94,7 +94,6 @@ def _items(node: ast.expr) -> list[ast.expr]:
 
 
 def _attempt(step: ast.expr, token: str) -> ast.expr:
-    if any(isinstance(node, _SCOPED) for node in ast.walk(step)):
+    if any(isinstance(node, SCOPED) for node in ast.walk(step)):
         return step
-    no_arguments = ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[])
-    return hook(token, "attempt", ast.Lambda(no_arguments, step), at=step)
+    return hook(token, "attempt", thunk(step), at=step)

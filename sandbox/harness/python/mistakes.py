@@ -27,12 +27,14 @@ def is_caught_mistake(error: BaseException, catcher: FrameType, injections: Line
     return injections is None or not (through_repository or line in injections)
 
 
-def is_escaping_mistake(error: BaseException, function: FrameType, deliberate: Lines, origins: Origins) -> bool:
+def is_escaping_mistake(error: BaseException, function: FrameType, origins: Origins) -> bool:
     """A library that called the function, such as `unittest` or `threading`, may catch what leaves it."""
-    if function.f_back and origins.is_probe(function.f_back):
-        return False
-    line = _own_line(error, function, origins)
-    return line is not None and line not in deliberate
+    return not (function.f_back and origins.is_probe(function.f_back)) and is_accident(error, function, origins)
+
+
+def is_accident(error: BaseException, frame: FrameType, origins: Origins) -> bool:
+    line = _own_line(error, frame, origins)
+    return line is not None and line not in origins.deliberate_lines
 
 
 def _own_line(error: BaseException, frame: FrameType | None, origins: Origins) -> int | None:

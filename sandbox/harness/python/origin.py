@@ -13,6 +13,7 @@ class Origins:
         self.root, self.probe_globals = root, probe_globals
         self.probe_strings: set[str] = intent["strings"]
         self.probe_sets_stdin: bool = intent["sets_stdin"]
+        self.deliberate_lines: tuple[int, ...] = intent["deliberate_lines"]
         self.hooks: object = None
         self._token = token
         self._repository: dict[int, CodeType] = {}
@@ -33,6 +34,9 @@ class Origins:
             if isinstance(value, type(code)):
                 self.admit(value)
         return code
+
+    def admits(self, code: CodeType) -> bool:
+        return id(code) in self._repository
 
     def is_repository(self, frame: FrameType) -> bool:
         return id(frame.f_code) in self._repository

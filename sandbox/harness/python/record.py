@@ -5,7 +5,10 @@ from __future__ import annotations
 import mmap
 
 STARTED, CITED_LINE_RAN, RAISING, RAN_TO_END, COMPUTED_EXIT = range(5)
-NOTES = ("raised", "caught", "mistake", "passed_over", "patched", "other_copy")
+NOTES = (
+    *("raised", "caught", "mistake", "passed_over", "patched", "other_copy", "refusal"),
+    *("returned", "not_json", "tests", "entered"),
+)
 _NOTE_BYTES = 1024**2
 SIZE = (1 + len(NOTES)) * _NOTE_BYTES
 

@@ -1,4 +1,4 @@
-"""One run: a new interpreter that runs the probe as `__main__`."""
+"""One run: a new interpreter, set up alike for every form of probe, and a script run in it as `__main__`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import resource
 import sys
 
 from .hooks import Hooks
+from .installed import install_repository
 from .loading import Loading
 from .origin import Origins
 from .raised import describe
@@ -18,51 +19,78 @@ from .tripwire import KnockOutHooks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 
 def main(job: dict[str, Any], preloaded: set[str]) -> None:
-    record = Record(job["record"])
-    # No descriptor that leads to the record is left for the probe to write to.
-    os.closerange(3, job["stacks"])
-    os.closerange(job["stacks"] + 1, 1024)
-    _confine(job["limits"])
-    _answer_for_stacks(job["stacks"])
+    Stage(job, preloaded, KnockOutHooks if job["knock_out"] else Hooks).perform(_script)
 
-    module = type(sys)("__main__")
-    module.__file__ = job["workdir"] + "/probe.py"
-    vars(module)["__builtins__"] = sys.modules["builtins"]
-    origins = Origins(job["root"], job["token"], vars(module), job["intent"])
-    hooks = KnockOutHooks(record, origins, job["guarded_lines"]) if job["knock_out"] else Hooks(record, origins)
-    origins.hooks = hooks
-    # What the harness imported must not stand in for a module of the repository that has the same name.
-    for name in set(sys.modules) - preloaded:
-        del sys.modules[name]
-    loading = Loading(job, origins, hooks.patched)
-    loading.install()
-    sys.modules["__main__"] = module
-    sys.argv[:] = ["probe.py"]
-    sys.path[:0] = job["import_path"]
-    os.chdir(job["workdir"])
 
-    code, process = origins.bind(job["probe_code"]), os.getpid()
-    record.set(STARTED)
-    try:
-        exec(code, vars(module))
-    except BaseException as error:
-        if os.getpid() == process:
-            _note(error, record, origins, job["exit_is_exception"])
-            if isinstance(error, SystemExit) and _is_computed(error, origins, job["intent"]["computed_exits"]):
-                record.set(COMPUTED_EXIT)
-        if isinstance(error, SystemExit):
-            raise
-        _show(error)
-        sys.exit(1)
-    else:
-        if os.getpid() == process:
-            record.set(RAN_TO_END)
-    finally:
-        record.write("other_copy", loading.other_copy())
+def _script(stage: Stage) -> None:
+    # A script with `await` at its top level gives a coroutine.
+    finish(eval(stage.origins.bind(stage.job["probe_code"]), vars(stage.module)))
+
+
+def finish(value: Any) -> object:
+    if type(value).__name__ != "coroutine":
+        return value
+    import asyncio
+
+    return asyncio.run(value)
+
+
+class Stage:
+    def __init__(self, job: dict[str, Any], preloaded: set[str], hooks: type[Hooks], name: str = "__main__") -> None:
+        self.job, self.record, self._process = job, Record(job["record"]), os.getpid()
+        # No descriptor that leads to the record is left for the probe to write to.
+        os.closerange(3, job["stacks"])
+        os.closerange(job["stacks"] + 1, 1024)
+        _confine(job["limits"])
+        _answer_for_stacks(job["stacks"])
+
+        self.module = type(sys)(name)
+        self.module.__file__ = job["workdir"] + "/probe.py"
+        vars(self.module)["__builtins__"] = sys.modules["builtins"]
+        self.origins = Origins(job["root"], job["token"], vars(self.module), job["intent"])
+        self.hooks = self.origins.hooks = hooks(self.record, self.origins, job)
+        # What the harness imported must not stand in for a module of the repository that has the same name.
+        for loaded in set(sys.modules) - preloaded:
+            del sys.modules[loaded]
+        self._loading = Loading(job, self.origins, self.hooks.patched)
+        self._loading.install()
+        sys.modules["__main__"] = type(sys)("__main__")
+        sys.modules[name] = self.module
+        sys.argv[:] = ["probe.py"]
+        install_repository(job)
+        os.chdir(job["workdir"])
+
+    def perform(self, probe: Callable[[Stage], None]) -> None:
+        job, record = self.job, self.record
+        record.set(STARTED)
+        try:
+            probe(self)
+        except BaseException as error:
+            if self.is_own_process():
+                _note(error, record, self.origins, job["exit_is_exception"])
+                if isinstance(error, SystemExit) and _is_computed(error, self.origins, job["intent"]["computed_exits"]):
+                    record.set(COMPUTED_EXIT)
+            if isinstance(error, SystemExit):
+                raise
+            _show(error)
+            sys.exit(1)
+        else:
+            if self.is_own_process():
+                record.set(RAN_TO_END)
+        finally:
+            record.write("other_copy", self._loading.other_copy())
+
+    def is_own_process(self) -> bool:
+        """A child that the probe forked shares the record, and comes back here too."""
+        return os.getpid() == self._process
+
+    def refuse(self, code: str, reason: str) -> None:
+        self.record.write("refusal", (code, reason[:2000]))
 
 
 def _confine(limits: dict[str, Any]) -> None:
@@ -123,5 +151,7 @@ def _is_computed(ending: SystemExit, origins: Origins, computed_exits: set[int])
 
 
 def _show(error: BaseException) -> None:
-    below_harness = error.__traceback__ and error.__traceback__.tb_next
+    below_harness = error.__traceback__
+    while below_harness and below_harness.tb_frame.f_code.co_filename.startswith("<prooftier "):
+        below_harness = below_harness.tb_next
     sys.excepthook(type(error), error.with_traceback(below_harness), below_harness)

@@ -12,19 +12,30 @@ from ..common.refusal import Refusal
 from ..common.seal import end_processes, memory_file
 from ..common.watch import Stream, Watch
 from .record import CITED_LINE_RAN, COMPUTED_EXIT, NOTES, RAISING, RAN_TO_END, SIZE, STARTED, Record
+from .script import ScriptTask
 from .stacks import stuck_at
-from .task import RUNTIME, Task
+from .syntax import RUNTIME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .task import Task
+
+# Numerical libraries start a thread for each of the machine's processors, and reserve memory for every one.
+_THREAD_POOLS = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_MAX_THREADS"),
+    *("RAYON_NUM_THREADS", "POLARS_MAX_THREADS"),
+)
+_ENVIRONMENT = {"PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1", **dict.fromkeys(_THREAD_POOLS, "1")}
+
 
 class Runs:
     runtime = RUNTIME
+    form: type[Task] = ScriptTask
 
     def __init__(self, opening: dict[str, Any], order: dict[str, Any], watch: Watch) -> None:
-        self._task, self._watch = Task(order, opening["mount"] + "/repository", opening["limits"]), watch
+        self._task, self._watch = self.form(order, opening), watch
         self._boot = opening["sources"]["common.boot"]
         self._runner = {name: opening["codes"][name] for name in opening["runner"]}
 
@@ -51,6 +62,8 @@ class Runs:
             said = str(streams["stderr"]["text"]).strip().rpartition("\n")[2]
             raise Refusal("harness_failed", f"Python did not start in the sandbox ({said}); run `prooftier doctor`.")
         notes = {name: _literal(record.read(name)) for name in NOTES}
+        if isinstance(refusal := notes.pop("refusal"), tuple) and not limit:
+            raise Refusal(*refusal)
         # Only a lack of memory keeps the runner from describing the exception that it caught.
         starved = record.is_set(RAISING) and not notes["raised"]
         return {
@@ -78,7 +91,7 @@ class Runs:
         process = os.posix_spawn(
             sys.executable,
             [sys.executable, "-B", "-s", "-u", "-c", self._boot, str(parcel)],
-            {**os.environ, "PYTHONHASHSEED": str(seed), "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+            {**os.environ, **_ENVIRONMENT, "PYTHONHASHSEED": str(seed)},
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                 (os.POSIX_SPAWN_DUP2, out.far_end, 1),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     Node = TypeVar("Node", bound=ast.AST)
 
 PROBE_FILE = "<probe>"
+RUNTIME = "Python " + sys.version.split()[0]
+UNCOMPILABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -22,6 +25,10 @@ def hook(token: str, name: str, *arguments: ast.expr, at: ast.AST) -> ast.expr:
 
 def placed(node: Node, at: ast.AST) -> Node:
     return ast.fix_missing_locations(ast.copy_location(node, at))
+
+
+def thunk(value: ast.expr) -> ast.expr:
+    return ast.Lambda(ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[]), value)
 
 
 def called(node: ast.AST) -> str | None:
@@ -46,7 +53,7 @@ def prepend(block: list[ast.stmt], statement: ast.stmt) -> None:
     block.insert(int(is_inert(block[0])), statement)
 
 
-def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
+def blocks(statement: ast.stmt | ast.Module) -> list[list[ast.stmt]]:
     """The statement's blocks, in the order of the source."""
     clauses = [*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
     found = [getattr(statement, "body", []), *(clause.body for clause in clauses)]

@@ -17,6 +17,14 @@ def frames(error: BaseException) -> list[tuple[FrameType, int]]:
     return found
 
 
+def callers(frame: FrameType) -> list[FrameType]:
+    found = []
+    while frame.f_back:
+        frame = frame.f_back
+        found.append(frame)
+    return found
+
+
 def chain(error: BaseException) -> list[BaseException]:
     """The exception, and all that led to it or are grouped in it."""
     links, seen = [error], {id(error)}

@@ -6,9 +6,10 @@ import os
 import sys
 
 from .hooks import Hooks
+from .mistakes import is_accident
 from .raised import describe
 from .record import CITED_LINE_RAN
-from .tracebacks import chain, frames
+from .tracebacks import callers, chain, frames
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,9 +26,11 @@ _MOST_PASSED_OVER = 16
 class KnockOutHooks(Hooks):
     """The cited lines raise, and the probe is kept going, so that all that it does by itself still happens."""
 
-    def __init__(self, record: Record, origins: Origins, guarded_lines: set[int]) -> None:
-        super().__init__(record, origins)
-        self._guarded_lines = guarded_lines
+    def __init__(self, record: Record, origins: Origins, job: dict[str, Any]) -> None:
+        super().__init__(record, origins, job)
+        self._guarded_lines: set[int] = job["guarded_lines"]
+        self._loop_lines: set[int] = job["loop_lines"]
+        self._task_groups: list[object] = []
         self._abandoned: set[str] = set()
         self._passed_over: list[dict[str, object]] = []
 
@@ -40,10 +43,11 @@ class KnockOutHooks(Hooks):
         error = sys.exc_info()[1]
         if error is None or not self._record.is_set(CITED_LINE_RAN):
             return False
-        if not self._is_tripwire(error) and not self._needs_abandoned_name(error):
+        frame = sys._getframe(1)
+        if not self._is_consequence(error, frame):
             # Any other exception may be a consequence too, such as an index into a list that stayed empty. Were it
             # to end the control, a faked outcome further down would seem to have gone away.
-            if guarded or not isinstance(error, Exception) or self._may_be_caught(sys._getframe(1)):
+            if guarded or not isinstance(error, Exception) or self._may_be_caught(error, frame):
                 return False
             self._pass_over(error)
         self._abandoned.update(names)
@@ -58,7 +62,12 @@ class KnockOutHooks(Hooks):
         return None
 
     def entering(self, manager: object) -> Lenient:
+        if type(manager).__name__ == "TaskGroup":
+            self._task_groups.append(manager)
         return Lenient(manager, self)
+
+    def _is_consequence(self, error: BaseException, frame: FrameType) -> bool:
+        return self._is_tripwire(error) or self._needs_abandoned_name(error) or self._is_cut_short(error, frame)
 
     def _is_tripwire(self, error: BaseException) -> bool:
         return any(isinstance(link, self.Tripwire) for link in chain(error))
@@ -68,13 +77,26 @@ class KnockOutHooks(Hooks):
             return False
         return "*" in self._abandoned or not self._abandoned.isdisjoint(str(error).split("'")[1:2])
 
-    def _may_be_caught(self, frame: FrameType) -> bool:
-        while frame.f_code.co_name != "<module>":
-            caller = frame.f_back
-            if caller is None or not self._origins.is_probe(caller) or caller.f_lineno in self._guarded_lines:
+    def _is_cut_short(self, error: BaseException, frame: FrameType) -> bool:
+        """A task that trips has the others cancelled: by its group, or by `asyncio.run` once nothing awaits them."""
+        if type(error).__name__ != "CancelledError" or frames(error)[0][1] in self._loop_lines:
+            return False
+        failures = [failure for group in self._task_groups for failure in getattr(group, "_errors", None) or ()]
+        is_closing = any(caller.f_code.co_name == "_cancel_all_tasks" for caller in callers(frame))
+        return is_closing or any(map(self._is_tripwire, failures))
+
+    def _may_be_caught(self, error: BaseException, frame: FrameType) -> bool:
+        if frame.f_code.co_name == "<module>":
+            return False
+        for caller in callers(frame):
+            if not self._origins.is_probe(caller):
+                # An accident that reaches a library fails an ordinary run, so no probe can rely on that.
+                return not is_accident(error, frame, self._origins)
+            if caller.f_lineno in self._guarded_lines:
                 return True
-            frame = caller
-        return False
+            if caller.f_code.co_name == "<module>":
+                return False
+        return True
 
     def _pass_over(self, error: BaseException) -> None:
         facts = describe(error, self._origins)
