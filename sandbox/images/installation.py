@@ -22,7 +22,7 @@ _REMEDIES = {
     r"Python ABI tag|requires Python|depends on Python|current Python version": (
         "name a base with the Python that it needs, as in `--base python:3.13-slim`"
     ),
-    r"(?i)building (from source|source distributions) is disabled|--no-build|has no (usable )?wheels": (
+    r"(?i)building (from source|source distributions).* is disabled|--no-build|has no (usable )?wheels": (
         "building it from source runs its code, so give `--allow-scripts` if you trust it, "
         "or `--base` with a Python that it has wheels for"
     ),

@@ -9,7 +9,7 @@ from sandbox.fault import brief
 from sandbox.images.installation import Installation
 from sandbox.images.plan import Plan, parse_lock
 from sandbox.images.poetry import plan_poetry
-from sandbox.locks.projects import UNKNOWN_VERSION, Project, canonical, read_manifest, read_project, table
+from sandbox.locks.projects import Project, read_manifest, read_project, table
 from sandbox.locks.requirements import read_requirements
 from sandbox.locks.text import LockError, leads_out, within
 
@@ -45,7 +45,7 @@ def install(job: Installation) -> None:
     flags += ["--no-deps"] * (plan.constraints is None) + ["--no-build"] * (not job.request.allow_scripts)
     if plan.wanted:
         job.run(*_UV, "pip", "install", f"--python={VENV}", *flags)
-    job.workshop.put(site, _stand_ins(projects))
+    job.workshop.put(site, {"prooftier-repository.pth": _import_path(projects)})
     # Without `site`, which would run the packages' `.pth` files. A few files that do not compile are usual.
     compiling = ("-I", "-S", "-m", "compileall", "-qq", "-j0", "--invalidation-mode=unchecked-hash", site)
     job.workshop.run((f"{VENV}/bin/python3", *compiling), "/")
@@ -66,7 +66,7 @@ def _plan(job: Installation, running: tuple[int, ...]) -> Plan:
 
 def _plan_uv(job: Installation, lock: dict[str, Any]) -> Plan:
     projects = [
-        Project(within(job.lock.folder, folder), package["name"], package.get("version", UNKNOWN_VERSION))
+        Project(within(job.lock.folder, folder), package["name"])
         for package in lock["package"]
         for kind, folder in package["source"].items()
         if kind in ("editable", "virtual", "directory")
@@ -97,11 +97,7 @@ def _make_venv(job: Installation, versions: str, running: str) -> None:
         raise job.refusal(f"needs Python {brief(versions)} and the image has {running}", f"give `--base {base}`")
 
 
-def _stand_ins(projects: list[Project]) -> dict[str, bytes]:
-    """What an editable install would leave: each project's version, and the way to its source in the seal."""
+def _import_path(projects: list[Project]) -> bytes:
+    """As an editable install would leave it: the way to each project's source in the seal."""
     folders = (within(f"{MOUNT}/repository/{project.folder}", part) for project in projects for part in ("src", "."))
-    files = {"prooftier-repository.pth": "".join(f"{folder}\n" for folder in dict.fromkeys(folders))}
-    for name, version in {canonical(project.name): project.version for project in projects if project.name}.items():
-        folder = re.sub(r"[^\w.!+]", "_", name) + "-" + re.sub(r"[^\w.!+]", "_", version)
-        files[f"{folder}.dist-info/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-    return {path: content.encode() for path, content in files.items()}
+    return "".join(f"{folder}\n" for folder in dict.fromkeys(folders)).encode()

@@ -8,33 +8,26 @@ from typing import Any
 
 from sandbox.locks.text import Files, read_text, within
 
-# For a version that the build computes.
-UNKNOWN_VERSION = "0.0.0"
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
-_VERSION = re.compile(r"\d[\w.!+-]*", re.ASCII)
-_SETUP_ARGUMENT = re.compile(r"""\b(name|version)\s*=\s*["']([^"'\n]+)["']""")
+_NAME_IN_SETUP = re.compile(r"""\bname\s*=\s*["']([^"'\n]+)["']""")
 
 
 @dataclass(frozen=True)
 class Project:
     folder: str
     name: str | None
-    version: str
 
 
 def read_project(files: Files, folder: str) -> Project:
     manifest = read_manifest(files, folder)
-    script = (read_text(files, within(folder, "setup.py")) or "").rpartition("setup(")[2]
-    stated = (
-        dict(reversed(_SETUP_ARGUMENT.findall(script)))
-        | _setup_cfg(read_text(files, within(folder, "setup.cfg")) or "")
-        | table(manifest, "tool", "poetry")
-        | table(manifest, "project")
+    call = (read_text(files, within(folder, "setup.py")) or "").rpartition("setup(")[2]
+    names = (
+        table(manifest, "project").get("name"),
+        table(manifest, "tool", "poetry").get("name"),
+        _setup_cfg(read_text(files, within(folder, "setup.cfg")) or "").get("name"),
+        *_NAME_IN_SETUP.findall(call),
     )
-    name, version = str(stated.get("name", "")), str(stated.get("version", ""))
-    return Project(
-        folder, name if _NAME.fullmatch(name) else None, version if _VERSION.fullmatch(version) else UNKNOWN_VERSION
-    )
+    return Project(folder, next((name for name in names if isinstance(name, str) and _NAME.fullmatch(name)), None))
 
 
 def read_manifest(files: Files, folder: str) -> dict[str, Any]:

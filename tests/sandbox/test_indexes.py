@@ -1,0 +1,60 @@
+"""The operator's settings for package indexes, as a build gets them."""
+
+import os
+
+import pytest
+
+from sandbox.images.indexes import read_indexes
+from tests.repository import write
+
+CERTIFICATE = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.upper().startswith(("PIP_", "UV_", "NPM_", "XDG_", "NETRC"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    return tmp_path
+
+
+def test_pips_index_serves_uv_too_with_its_own_login_only(home):
+    logins = "machine pypi.test login me password a/b\nmachine git.test login me password other\n"
+    pip = "[global]\nindex-url = https://pypi.test/simple\nextra-index-url = file:///wheels\n"
+    write(home, {".config/pip/pip.conf": pip, ".netrc": logins})
+    (home / ".netrc").chmod(0o600)
+    variables = read_indexes().variables("python")
+    assert variables["UV_DEFAULT_INDEX"] == variables["PIP_INDEX_URL"] == "https://me:a%2Fb@pypi.test/simple"
+    assert ("UV_INDEX" in variables, "other" in repr(variables)) == (False, False)
+
+
+def test_uvs_settings_come_before_pips_and_variables_before_files(home, monkeypatch):
+    indexes = '[[index]]\nurl = "https://a.test"\ndefault = true\n[[index]]\nname = "my-b"\nurl = "https://b.test"\n'
+    write(home, {".config/uv/uv.toml": indexes})
+    monkeypatch.setenv("PIP_INDEX_URL", "https://pip.test")
+    monkeypatch.setenv("UV_INDEX_MY_B_PASSWORD", "word")
+    assert [*map(read_indexes().python.get, ("PIP_INDEX_URL", "UV_INDEX"))] == [
+        "https://a.test",
+        "https://:word@b.test",
+    ]
+    monkeypatch.setenv("UV_DEFAULT_INDEX", "http://localhost:3141")
+    assert (read_indexes().python["PIP_INDEX_URL"], read_indexes().on_loopback) == ("http://localhost:3141", True)
+
+
+def test_npm_gets_its_registries_and_tokens_and_python_gets_neither(home, monkeypatch):
+    write(home, {".npmrc": "@acme:registry=https://npm.test/\n//npm.test/:_authToken=${TOKEN}\nprefix=/opt\n"})
+    monkeypatch.setenv("TOKEN", "word")
+    monkeypatch.setenv("npm_config_registry", "https://mirror.test/")
+    indexes = read_indexes()
+    rows = {"@acme:registry=https://npm.test/", "//npm.test/:_authToken=word", "registry=https://mirror.test/"}
+    assert rows <= set(indexes.files("javascript")["npmrc"].decode().split())
+    assert "prefix" not in indexes.npm
+    assert "word" not in repr((indexes, indexes.files("python")["npmrc"], indexes.variables("python")))
+
+
+def test_of_a_bundle_only_the_certificates_travel(home, monkeypatch):
+    write(home, {"both.pem": CERTIFICATE + b"-----BEGIN PRIVATE KEY-----\nBBBB\n-----END PRIVATE KEY-----\n"})
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(home / "both.pem"))
+    monkeypatch.setenv("PIP_CERT", str(home / "absent.pem"))
+    certificates = read_indexes().certificates
+    assert (CERTIFICATE in certificates, b"PRIVATE KEY" in certificates) == (True, False)
