@@ -79,4 +79,16 @@ def test_a_failed_assertion_counts_only_in_a_test_and_only_if_none_fails_in_the_
     runs = [Run(1, True, raised=failure, tests=1)] * 3
     assert judge(Fails(), PLACE, runs, QUIET).code == "reproduced"
     assert judge(Fails(), PLACE, runs, replace(QUIET, passed_over=(failure,))).code == "survives_knock_out"
-    assert judge(Raises("AssertionError"), PLACE, runs, QUIET).code == "raised_by_probe"
+    assert judge(Raises("AssertionError"), PLACE, runs, QUIET).code == "undeclared_failure"
+
+
+def test_an_assertion_on_changed_state_may_fail_in_the_control_on_other_values():
+    def failed(compared):
+        return Raised(("AssertionError",), "", by_probe=True, assertion=True, check="4:11", compared=compared)
+
+    def code(*compared):
+        *runs, control = (Run(1, True, raised=failed(one), passed_over=(failed(one),), tests=1) for one in compared)
+        return judge(Fails(), PLACE, runs, replace(control, raised=None)).code
+
+    assert code("a", "a", "a", "b") == "reproduced"
+    assert code("a", "a", "a", "a") == code("a", "b", "c", "d") == "survives_knock_out"

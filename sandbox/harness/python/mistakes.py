@@ -47,7 +47,7 @@ def _own_line(error: BaseException, frame: FrameType | None, origins: Origins) -
             return None
         frame = frame.f_back
     for frame, line in reversed(frames(error)):
-        if origins.is_repository(frame):
+        if origins.site(frame, line, error):
             return None
         if origins.is_probe(frame):
             return line

@@ -16,14 +16,14 @@ def describe(error: BaseException, origins: Origins) -> dict[str, object]:
     site, by_probe = None, True
     # Library frames are passed over: what a library raises belongs to whoever called it.
     for frame, line in frames(error):
-        if origins.is_repository(frame):
-            site, by_probe = [frame.f_code.co_filename.removeprefix(origins.root + "/"), line or 0], False
+        if found := origins.site(frame, line, error):
+            site, by_probe = found, False
         elif origins.is_probe(frame):
             by_probe = True
     excuses = (excuse(link, origins) for link in chain(error))
     kind, detail = next(filter(None, excuses), (None, ""))
     return {
-        "names": _names(type(error)),
+        "names": _names(type(error), origins.expected_name),
         "message": message(error),
         "site": site,
         "by_probe": by_probe,
@@ -32,13 +32,24 @@ def describe(error: BaseException, origins: Origins) -> dict[str, object]:
     }
 
 
-def _names(kind: type) -> list[str]:
+def _names(kind: type, expected: str) -> list[str]:
     """With the names that its module and the packages above give it, such as `re.error` and `json.JSONDecodeError`."""
     module = str(kind.__module__)
     names = [kind.__name__, kind.__qualname__, f"{module}.{kind.__qualname__}"]
+    if _exports(expected, kind):
+        names.append(expected)
     while module:
         for name, value in list(getattr(sys.modules.get(module), "__dict__", {}).items()):
             if value is kind:
                 names += [name, f"{module}.{name}"]
         module = module.rpartition(".")[0]
     return [name[:200] for name in dict.fromkeys(names)][:20]
+
+
+def _exports(name: str, kind: type) -> bool:
+    """Any other module may export it too, as in `pydantic.ValidationError`."""
+    module, _, attribute = name.rpartition(".")
+    try:
+        return module in sys.modules and getattr(sys.modules[module], attribute) is kind
+    except BaseException:  # A module's `__getattr__` is untrusted code, and may hold the tripwire.
+        return False

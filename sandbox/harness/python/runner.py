@@ -52,7 +52,7 @@ class Stage:
         self.module = type(sys)(name)
         self.module.__file__ = job["workdir"] + "/probe.py"
         vars(self.module)["__builtins__"] = sys.modules["builtins"]
-        self.origins = Origins(job["root"], job["token"], vars(self.module), job["intent"])
+        self.origins = Origins(job, vars(self.module))
         self.hooks = self.origins.hooks = hooks(self.record, self.origins, job)
         # What the harness imported must not stand in for a module of the repository that has the same name.
         for loaded in set(sys.modules) - preloaded:
@@ -72,7 +72,7 @@ class Stage:
             probe(self)
         except BaseException as error:
             if self.is_own_process():
-                _note(error, record, self.origins, job["exit_is_exception"])
+                _note(error, record, self.origins, job["expected"].split(".")[-1] == "SystemExit")
                 if isinstance(error, SystemExit) and _is_computed(error, self.origins, job["intent"]["computed_exits"]):
                     record.set(COMPUTED_EXIT)
             if isinstance(error, SystemExit):

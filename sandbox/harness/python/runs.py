@@ -62,7 +62,8 @@ class Runs:
             said = str(streams["stderr"]["text"]).strip().rpartition("\n")[2]
             raise Refusal("harness_failed", f"Python did not start in the sandbox ({said}); run `prooftier doctor`.")
         notes = {name: _literal(record.read(name)) for name in NOTES}
-        if isinstance(refusal := notes.pop("refusal"), tuple) and not limit:
+        patched = task.objection or notes["patched"]
+        if isinstance(refusal := notes.pop("refusal"), tuple) and not limit and not patched:
             raise Refusal(*refusal)
         # Only a lack of memory keeps the runner from describing the exception that it caught.
         starved = record.is_set(RAISING) and not notes["raised"]
@@ -75,7 +76,7 @@ class Runs:
             "ran_to_end": record.is_set(RAN_TO_END),
             "computed_exit": record.is_set(COMPUTED_EXIT),
             "passed_over": notes["passed_over"] or [],
-            "patched": task.objection or notes["patched"],
+            "patched": patched,
             "stuck_at": site,
             "seed": seed,
             "seconds": seconds,

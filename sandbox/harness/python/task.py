@@ -76,7 +76,7 @@ class Task:
             "cited_file": self.cited_file,
             "cited_code": self._cited_code,
             "knock_out": knock_out,
-            "exit_is_exception": self.order["expect"].get("raises", "").split(".")[-1] == "SystemExit",
+            "expected": self.order["expect"].get("raises", ""),
             "limits": self.limits,
             **self.program(knock_out),
         }

@@ -9,6 +9,7 @@ from .hooks import Hooks
 from .mistakes import is_accident
 from .raised import describe
 from .record import CITED_LINE_RAN
+from .relays import relay_tripwire
 from .tracebacks import callers, chain, frames
 
 TYPE_CHECKING = False
@@ -33,9 +34,12 @@ class KnockOutHooks(Hooks):
         self._task_groups: list[object] = []
         self._abandoned: set[str] = set()
         self._passed_over: list[dict[str, object]] = []
+        self.trips = 0
+        relay_tripwire(self)
 
     def reach(self, value: object = None) -> NoReturn:
         super().reach()
+        self.trips += 1
         raise self.Tripwire
 
     def abandons(self, names: tuple[str, ...], guarded: bool) -> bool:
@@ -53,11 +57,15 @@ class KnockOutHooks(Hooks):
         self._abandoned.update(names)
         return True
 
+    def abandons_part(self) -> bool:
+        """The same for a part of a statement, whose other exceptions are the whole statement's."""
+        return self.abandons((), True)
+
     def attempt(self, step: Callable[[], object]) -> object:
         try:
             return step()
         except BaseException:
-            if not self.abandons((), True):
+            if not self.abandons_part():
                 raise
         return None
 
@@ -130,7 +138,7 @@ class Lenient:
             if self._manager is not None:
                 self._entered.append(await self._manager.__aenter__())
         except BaseException:
-            if not self._hooks.abandons((), True):
+            if not self._hooks.abandons_part():
                 raise
         return self
 

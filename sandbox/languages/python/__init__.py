@@ -11,7 +11,7 @@ from sandbox.tree import Tree
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
 _RUNNER = (
     *("record", "origin", "handlers", "loading", "installed", "tracebacks", "excuses", "raised", "mistakes"),
-    *("patches", "hooks", "tripwire", "runner"),
+    *("patches", "hooks", "relays", "tripwire", "runner"),
 )
 _SUPERVISOR = (
     *("record", "handlers", "syntax", "cited", "conduct", "intent", "catches", "knock_out", "projects", "task"),

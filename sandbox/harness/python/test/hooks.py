@@ -124,6 +124,9 @@ class TestKnockOutHooks(TestHooks, KnockOutHooks):
         self._abandoned.update(names)
         return True
 
+    def abandons_part(self) -> bool:
+        return self.abandons((), False)
+
     def entered(self, function: str) -> None:
         self.verdicts.note_function(function)
 
@@ -134,7 +137,7 @@ class TestKnockOutHooks(TestHooks, KnockOutHooks):
         try:
             return value()
         except BaseException:
-            if not self.abandons((), False):
+            if not self.abandons_part():
                 raise
         return LOST
 

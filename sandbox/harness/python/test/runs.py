@@ -44,7 +44,6 @@ class TestTask(ScriptTask):
             "fixtures": fixtures,
             "joins_suite": joins_suite,
             "conftests": conftests(self, fixtures) if joins_suite else [],
-            "expected": self.order["expect"].get("raises"),
         }
 
     def watch(self, module: ast.Module) -> None:

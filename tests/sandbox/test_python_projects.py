@@ -1,0 +1,112 @@
+"""Repositories as they come: several projects, installed copies, and libraries between the probe and the code."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sandbox.controls import Base
+from sandbox.probe.reading import read_probe
+from sandbox.proof import Place, reproduce
+from tests.sandbox.proofs import MEAN, Files, prove
+
+DIVIDES = {"raises": "ZeroDivisionError"}
+WORKSPACE = {
+    "pyproject.toml": '[tool.uv.workspace]\nmembers = [\n    "libs/*",  # All of them.\n]\n',
+    "libs/money/pyproject.toml": '[project]\nname = "shop-money"\nversion = "1.2"\n[tool.x]\nversion = "9"',
+    "libs/money/src/money/__init__.py": "",
+    "apps/api/setup.py": "",
+}
+
+
+@pytest.mark.parametrize("path", ["apps/api/shop/lib.py", "apps/api/src/shop/lib.py", "apps/api/lib/shop/lib.py"])
+def test_the_cited_project_and_its_workspace_are_as_if_installed(on_bubblewrap, path):
+    source = f"import importlib.metadata as m, money\nassert m.version('Shop_Money') == '1.2'\n{MEAN}"
+    beside = {**WORKSPACE, path.replace("lib.py", "__init__.py"): ""}
+    result = prove(on_bubblewrap, source, "import shop.lib\nshop.lib.mean([])", DIVIDES, path=path, beside=beside)
+    assert result.code == "reproduced", result.reason
+
+
+def test_the_folder_of_a_namespace_package_does_not_hide_the_standard_library(on_bubblewrap):
+    beside = {"acme/json.py": "raise SystemExit(9)", "acme/shop/__init__.py": "", "acme/shop/setup.py": ""}
+    script = "import json, acme.shop.lib\nacme.shop.lib.mean(json.loads('[]'))"
+    assert prove(on_bubblewrap, MEAN, script, DIVIDES, path="acme/shop/lib.py", beside=beside).code == "reproduced"
+
+
+INSTALLATIONS = {
+    "a finder that goes first": """
+class Editable:
+    def find_spec(name, path=None, target=None):
+        return importlib.machinery.PathFinder.find_spec(name, [site]) if name == "shop" else None
+sys.meta_path.insert(0, Editable)""",
+    "imported as Python starts": "sys.path.insert(0, site)\nimport shop",
+}
+
+
+@pytest.mark.parametrize("installation", INSTALLATIONS.values(), ids=INSTALLATIONS)
+def test_the_repository_goes_before_an_installed_copy(tmp_path, installation):
+    for copy in ("site", "repository"):
+        (tmp_path / copy).mkdir()
+        (tmp_path / copy / "shop.py").write_text(f"print({copy!r})")
+    root = str(tmp_path / "repository")
+    program = f"""
+import importlib.machinery, sys
+from sandbox.harness.python.installed import install_repository
+site = {str(tmp_path / "site")!r}
+{installation}
+install_repository({{"root": {root!r}, "import_path": [{root!r}], "last_resort": [], "versions": {{}}}})
+import shop
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[2], text=True)
+    assert said.split()[-1] == "repository"
+
+
+def test_a_supplied_constructor_enforces_the_cited_class(on_bubblewrap):
+    source = "import ipaddress\nclass Host(ipaddress.IPv4Address):\n    kind = 'host'  # cited"
+    expect = {"raises": "AddressValueError"}
+    result = prove(on_bubblewrap, source, "import lib\nlib.Host('x')", expect)
+    assert (result.code, result.evidence()["site"]) == ("reproduced", {"path": "lib.py", "line": 2})
+    assert prove(on_bubblewrap, source, "import lib\nlib.ipaddress.IPv4Address('x')", expect).code == "raised_by_probe"
+
+
+def test_an_optional_import_that_the_code_catches_is_no_excuse(on_bubblewrap):
+    source = f"try:\n    import ujson\nexcept ImportError:\n    pass\n{MEAN}"
+    assert prove(on_bubblewrap, source, "import lib\nlib.mean([])", DIVIDES).code == "reproduced"
+
+
+def test_an_exception_answers_to_the_name_that_another_package_gives_it(on_bubblewrap):
+    source = f"Empty = ZeroDivisionError\n{MEAN}"
+    assert prove(on_bubblewrap, source, "import lib\nlib.mean([])", {"raises": "lib.Empty"}).code == "reproduced"
+
+
+def test_the_tripwire_is_carried_back_through_a_client_that_loses_it(on_bubblewrap):
+    client = """
+import threading
+class TestClient:
+    def request(self, endpoint):
+        answers = [500]
+        thread = threading.Thread(target=lambda: answers.append(endpoint([])))
+        thread.start()
+        thread.join()
+        return answers[-1]
+"""
+    script = "import lib, starlette.testclient as t\nprint(t.TestClient().request(lib.mean))"
+    result = prove(on_bubblewrap, MEAN, script, {"prints": "500"}, beside={"starlette/testclient.py": client})
+    assert result.code == "reproduced", result.reason
+
+
+FORMS = {
+    "script": {"script": "import lib\nprint(lib.mean([1, 3]))", "expect": {"prints": "2.0"}},
+    "call": {"call": "lib.py:mean", "args": [[1, 3]], "expect": {"returns": 2}},
+    "test": {"test": "import lib\ndef test(): assert lib.mean([1, 3]) == 4"},
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_later_tasks_run_an_edited_source_and_a_base_with_no_cited_file(on_bubblewrap, form):
+    files = {"lib.py": MEAN}
+    base = Base(Files({**files, "old": ""}), None)
+    probe, suggestion = read_probe(form, "lib.py"), "return sum(xs)"
+    result = reproduce(on_bubblewrap, Files(files), Place("lib.py", 2), probe, suggestion=suggestion, base=base)
+    assert (result.code, result.fix.outcome, result.origin.outcome) == ("reproduced", "fixes", "pre_existing")
