@@ -1,0 +1,53 @@
+// Makes `import` load the rewritten cited file, and find and transpile what `require` does. Runs in Node's loader thread.
+import { createRequire } from 'node:module';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+const require = createRequire(import.meta.url);
+const { job, inRepository, note, noteOnce, relative } = require('./job.cjs');
+const { codeOf, noteLoading, standIn } = require('./loading.cjs');
+const { resolveInSource } = require('./resolve.cjs');
+const sources = require('./sources.cjs');
+
+const fileOf = (url) => (url?.startsWith('file:') ? fileURLToPath(url) : '');
+const at = (file) => ({ url: pathToFileURL(file).href, shortCircuit: true });
+
+async function resolveForProbe(specifier, context, next) {
+  const from = (file) => next(specifier, { ...context, parentURL: pathToFileURL(file).href });
+  return from(job.probe.file).catch((error) => (job.cited ? from(job.cited.file) : Promise.reject(error)));
+}
+
+export async function resolve(specifier, context, next) {
+  if (specifier.startsWith('prooftier:')) return resolveForProbe(specifier.slice('prooftier:'.length), context, next);
+  const file = resolveInSource(specifier, fileOf(context.parentURL), ['import']);
+  if (file) return at(file);
+  try {
+    return await next(specifier, context);
+  } catch (error) {
+    // Code written for a bundler leaves the suffix off a package's file, as `require` may.
+    if (!/^ERR_(MODULE_NOT_FOUND|UNSUPPORTED_DIR)/.test(error.code) || !inRepository(fileOf(context.parentURL))) throw error;
+    return at(createRequire(context.parentURL).resolve(specifier));
+  }
+}
+
+const asModule = (source) => ({ format: 'module', source, shortCircuit: true });
+
+export async function load(url, context, next) {
+  const file = fileOf(url);
+  if (url.startsWith('data:')) noteOnce('patched', 'loads code from a `data:` URL');
+  if (!file) return next(url, context);
+  noteLoading(file);
+  const expression = standIn(file);
+  if (expression) return asModule(`export default ${expression}`);
+  if (!inRepository(file) || file.endsWith('.node')) return next(url, context);
+  if (file.endsWith('.json')) {
+    const names = Object.keys(Object(require(file))).filter((name) => name !== 'default');
+    const exported = names.map((name, index) => [`const v${index} = json[${JSON.stringify(name)}];`, `export { v${index} as ${JSON.stringify(name)} };`]);
+    const json = `const json = JSON.parse(${JSON.stringify(sources.textOf(file))}); export default json;`;
+    return asModule([json, ...exported.flat()].join('\n'));
+  }
+  // With no source given, Node leaves a CommonJS file to `require`.
+  if (!sources.isModule(file)) return { format: 'commonjs', shortCircuit: true };
+  note('imported', relative(file));
+  const code = codeOf(file, 'module');
+  return asModule(code.includes('import.meta.env') ? `import.meta.env = process.env; ${code.replace(/^#!.*/, '')}` : code);
+}

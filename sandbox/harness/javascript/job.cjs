@@ -1,0 +1,31 @@
+// What the supervisor asks of this process, and the notes that it answers with.
+'use strict';
+const { openSync, readFileSync, writeSync } = require('node:fs');
+
+const job = JSON.parse(readFileSync(`${__dirname}/job.json`, 'utf8'));
+const descriptor = openSync(`${__dirname}/notes`, 'a');
+const { stringify } = JSON;
+const noted = new Set();
+
+job.knockOut = job.variant === 'knock_out';
+job.probe.file = `${job.workdir}/__probe__${job.probe.suffix}`;
+
+function note(name, value = true) {
+  writeSync(descriptor, `${job.token}${stringify([name, value])}\n`);
+}
+
+function noteOnce(name, value) {
+  if (!noted.has(name)) note(name, value);
+  noted.add(name);
+}
+
+// The probe cannot be judged. Nothing is thrown, since the probe or the repository could catch that.
+function refuse(code, reason) {
+  note('refusal', { code, reason });
+  process.kill(process.pid, 'SIGKILL');
+}
+
+const inRepository = (file) => `${file}/`.startsWith(`${job.root}/`) && !file.includes('/node_modules/');
+const relative = (file) => (file.startsWith(`${job.root}/`) ? file.slice(job.root.length + 1) : file);
+
+module.exports = { job, note, noteOnce, refuse, inRepository, relative };

@@ -1,0 +1,111 @@
+// Makes `require` load the rewritten cited file, TypeScript, JSX and ES modules, and loads the probe's imports.
+//
+// JavaScript runs in Node's own module systems. TypeScript is transpiled to CommonJS, which forgives what its
+// compiler and the bundlers forgive, such as re-exported types and named imports from CommonJS packages.
+'use strict';
+const Module = require('node:module');
+const path = require('node:path');
+const { fileURLToPath, pathToFileURL } = require('node:url');
+const { job, inRepository, note, relative } = require('./job.cjs');
+const { codeOf, noteLoading, standIn } = require('./loading.cjs');
+const { resolveImportOnly, resolveInSource } = require('./resolve.cjs');
+const sources = require('./sources.cjs');
+
+let hooksAreRegistered = false;
+
+// They need a thread of their own, so a run that has no ES module does without them.
+function registerHooks() {
+  if (!hooksAreRegistered) Module.register(pathToFileURL(`${__dirname}/esm-hooks.mjs`));
+  hooksAreRegistered = true;
+}
+
+const convertsInstalled = (file) => !process.features.require_module && sources.isDeclaredModule(file);
+
+// What the code takes for the file that Node was started with.
+function isMain(file) {
+  const named = process.argv[1];
+  return named !== job.probe.file && resolveInSource(path.resolve(String(named)), job.probe.file, []) === file;
+}
+
+function metaOf(file) {
+  const resolve = (specifier) => pathToFileURL(Module.createRequire(file).resolve(specifier)).href;
+  const url = pathToFileURL(file).href;
+  return { url, filename: file, dirname: path.dirname(file), main: isMain(file), env: process.env, resolve };
+}
+
+function installResolver() {
+  const resolveFilename = Module._resolveFilename;
+  Module._resolveFilename = function (specifier, parent, isEntry, options) {
+    const importer = parent?.filename ?? '';
+    const inSource = !options?.paths && resolveInSource(specifier, importer, ['require']);
+    try {
+      return inSource || resolveFilename.call(this, specifier, parent, isEntry, options);
+    } catch (error) {
+      const file = error.code === 'ERR_PACKAGE_PATH_NOT_EXPORTED' && resolveImportOnly(specifier, parent.paths);
+      if (file) return file;
+      // In a monorepo, the packages that a probe needs are those beside the cited file.
+      if (importer !== job.probe.file || !job.cited || specifier.startsWith('.')) throw error;
+      return Module.createRequire(job.cited.file).resolve(specifier);
+    }
+  };
+}
+
+function compile(module, file) {
+  let code = codeOf(file, 'commonjs');
+  if (sources.needsTranspiling(file, 'commonjs') && sources.isModule(file)) {
+    note('required', relative(file));
+    module.meta = metaOf(file);
+    // On the first line, so that no line moves.
+    code = `"use strict"; const __prooftier_meta = module.meta; ${code.replace(/^#!.*/, '')}`;
+  }
+  if (/\bimport\s*\(/.test(code)) registerHooks();
+  if (isMain(file)) process.mainModule = module;
+  module._compile(code, file, 'commonjs');
+}
+
+function install() {
+  installResolver();
+  const loadScript = Module._extensions['.js'];
+  // Node comes here for every suffix that it does not know.
+  Module._extensions['.js'] = function (module, file) {
+    noteLoading(file);
+    const expression = standIn(file);
+    if (expression) module._compile(`module.exports = ${expression}`, `${__dirname}/stand-in`);
+    else if (inRepository(file) || sources.isForeign(file) || convertsInstalled(file)) compile(module, file);
+    else loadScript.call(this, module, file);
+  };
+}
+
+function isImportedNatively(file) {
+  if (!/^\/.*\.[cm]?[jt]sx?$/.test(file) || job.converts) return false;
+  if (!inRepository(file)) return sources.isDeclaredModule(file);
+  return sources.isModule(file) && (job.awaits || !sources.isForeign(file));
+}
+
+// As a namespace. TypeScript's `default` is that of a transpiled module; Node's is always the whole of `exports`.
+function asNamespace(exports, file = '') {
+  const isTranspiled = exports?.__esModule || exports?.[Symbol.toStringTag] === 'Module';
+  const isAsNodeHasIt = !job.converts && file.startsWith('/') && job.language === 'javascript' && sources.isScript(file);
+  const namespace = Object.create(null);
+  for (const name of Object(exports) === exports ? Object.keys(exports) : []) {
+    Object.defineProperty(namespace, name, { get: () => exports[name], enumerable: true, configurable: true });
+  }
+  if (isTranspiled && !isAsNodeHasIt) return namespace;
+  return Object.defineProperty(namespace, 'default', { value: exports, enumerable: true });
+}
+
+async function importForProbe(given) {
+  const specifier = String(given).startsWith('file:') ? fileURLToPath(String(given)) : String(given);
+  const require = Module.createRequire(job.probe.file);
+  const [request, query = ''] = specifier.split(/(?=\?)/);
+  const file = resolveInSource(request, job.probe.file, ['import']) ?? require.resolve(request);
+  if (!isImportedNatively(file)) {
+    // An installed package may have a build for each module system, and the probe is to share the repository's.
+    const isInstalled = file.includes('/node_modules/') && job.cited && isImportedNatively(job.cited.file);
+    if (!isInstalled) return asNamespace(require(file), file);
+  }
+  registerHooks();
+  return import(inRepository(file) ? pathToFileURL(file).href + query : `prooftier:${request}`);
+}
+
+module.exports = { asNamespace, convertsInstalled, importForProbe, install, installResolver, metaOf };

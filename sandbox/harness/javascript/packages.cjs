@@ -1,0 +1,99 @@
+// Reads package.json files: which packages the repository holds, and what each exports.
+'use strict';
+const { readdirSync, readFileSync, statSync } = require('node:fs');
+const path = require('node:path');
+const { job } = require('./job.cjs');
+
+const WORKSPACE_DEPTH = 4;
+
+function remembered(compute) {
+  const answers = new Map();
+  return (key) => (answers.has(key) ? answers : answers.set(key, compute(key))).get(key);
+}
+
+function isFile(file) {
+  try {
+    return statSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
+  } catch {
+    return false; // A part of the path is a file.
+  }
+}
+
+// With comments and trailing commas, as tsconfig.json may have.
+const readJson = remembered((file) => {
+  if (!isFile(file)) return undefined;
+  const without = (text, pattern) => text.replace(new RegExp(`("(?:\\\\.|[^"\\\\])*")|${pattern.source}`, 'g'), '$1');
+  try {
+    return JSON.parse(without(without(readFileSync(file, 'utf8'), /\/\/.*|\/\*[^]*?\*\/|\uFEFF/), /,(?=\s*[}\]])/));
+  } catch {
+    return undefined;
+  }
+});
+
+const packageIn = remembered((folder) => {
+  const manifest = readJson(`${folder}/package.json`);
+  if (manifest) return { folder, manifest };
+  return folder === '/' ? { folder, manifest: {} } : packageIn(path.dirname(folder));
+});
+
+const packageOf = (file) => packageIn(path.dirname(file));
+
+function split(specifier) {
+  const [, name, rest] = /^((?:@[^/]*\/)?[^/]*)(.*)$/s.exec(specifier);
+  return { name, subpath: `.${rest}` };
+}
+
+function expand(folder, [step, ...rest], depth = 0) {
+  if (step === undefined) return [folder];
+  if (!step.includes('*')) return expand(path.join(folder, step), rest, depth);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory() || depth > WORKSPACE_DEPTH) return [];
+  const matching = new RegExp(`^${step.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*')}$`);
+  const below = readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && entry.name !== 'node_modules' && matching.test(entry.name))
+    .flatMap((entry) => expand(`${folder}/${entry.name}`, step === '**' ? [step, ...rest] : rest, depth + 1));
+  return step === '**' ? [...expand(folder, rest, depth), ...below] : below;
+}
+
+const membersUnder = remembered((folder) => {
+  const { workspaces = [] } = readJson(`${folder}/package.json`) ?? {};
+  const pnpm = isFile(`${folder}/pnpm-workspace.yaml`) ? readFileSync(`${folder}/pnpm-workspace.yaml`, 'utf8') : '';
+  const listed = [...pnpm.matchAll(/^\s*-\s*["']?([^\s"'#!]+)/gm)].map((match) => match[1]);
+  const patterns = [workspaces.packages ?? workspaces, listed].flat().filter((pattern) => typeof pattern === 'string');
+  const folders = [...patterns.flatMap((pattern) => expand(folder, pattern.split('/'))), folder];
+  const named = folders.map((member) => [readJson(`${member}/package.json`)?.name, member]);
+  return new Map([...(folder === job.root ? [] : membersUnder(path.dirname(folder))), ...named]);
+});
+
+// The package of the repository that a bare specifier names: the importer's own, the root's, or a workspace's.
+function workspace(specifier, importer) {
+  const { name, subpath } = split(specifier);
+  const importers = importer === job.probe.file && job.cited ? [importer, job.cited.file] : [importer];
+  const folder = importers.map((file) => membersUnder(path.dirname(file)).get(name)).find(Boolean);
+  return folder && { folder, subpath, manifest: readJson(`${folder}/package.json`) };
+}
+
+// Patterns with one `*`, as in `exports` and in tsconfig's `paths`. The longest prefix wins.
+function lookUp(table, key) {
+  if (Object.hasOwn(table, key)) return { value: table[key], star: '' };
+  const [match] = Object.keys(table)
+    .map((pattern) => [pattern, ...pattern.split('*')])
+    .filter(([, start, end]) => end !== undefined && key.startsWith(start) && key.slice(start.length).endsWith(end))
+    .sort((one, other) => other[1].length - one[1].length);
+  return match && { value: table[match[0]], star: key.slice(match[1].length, key.length - match[2].length) };
+}
+
+function choices(value, conditions) {
+  if (typeof value === 'string') return [value];
+  const applies = ([condition]) => Array.isArray(value) || conditions.includes(condition);
+  return Object.entries(value ?? {}).filter(applies).flatMap(([, inner]) => choices(inner, conditions));
+}
+
+// The files that an `exports` or `imports` field offers for a key, best first.
+function offered(folder, field, key, conditions) {
+  const isTable = typeof field === 'object' && Object.keys(field ?? {}).some((name) => /^[.#]/.test(name));
+  const match = lookUp(isTable ? field : { '.': field }, key);
+  const targets = match ? choices(match.value, [...conditions, 'node', 'default']) : [];
+  return targets.map((target) => path.join(folder, target.replaceAll('*', match.star)));
+}
+
+module.exports = { isFile, lookUp, offered, packageOf, readJson, remembered, split, workspace };

@@ -1,0 +1,140 @@
+"""Starts each run of a JavaScript or TypeScript probe, and gathers its facts."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+
+from ..common.refusal import Refusal
+from ..common.seal import clear_scratch
+from .node import FOLDER, Node, find_program
+from .stuck import question
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..common.watch import Watch
+    from .notes import Notes
+
+_OLDEST = (18, 19)
+_REMEDY = "run `prooftier images build javascript`, or for bubblewrap install it on this machine"
+_PREPARING_SECONDS = 25
+# How V8 ends a process that it cannot get memory for.
+_FATAL_SIGNALS = (signal.SIGABRT, signal.SIGTRAP, signal.SIGILL, signal.SIGSEGV)
+_STARVED = re.compile(r"out of memory|Allocation failed|bad_alloc|Fatal JavaScript|Fatal process OOM", re.IGNORECASE)
+
+
+class Runs:
+    def __init__(self, opening: dict[str, Any], order: dict[str, Any], watch: Watch) -> None:
+        self._opening, self._watch, self._order = opening, watch, order
+        self._root = opening["mount"] + "/repository"
+        self._node = find_program("node") or ""
+        if not self._node:
+            raise Refusal("runtime_missing", f"The sandbox has no `node`; {_REMEDY}.")
+        self._job = self._read(order)
+        self._transpiled = b"{}"
+        self.runtime = self._version()
+        cited = order["cited"] or {"path": ""}
+        paths = (cited["path"], order["probe"]["suffix"], order.get("call", "").rpartition(":")[0])
+        if (
+            cited.get("edited")
+            or cited.get("hasErrors")
+            or any(re.search(r"\.([cm]?ts|[jt]sx)$", path) for path in paths)
+        ):
+            self._job.update(self._ask("prepare.cjs", {}).first("prepared"))
+            with open(f"{FOLDER}/transpiled", "rb") as file:
+                self._transpiled = file.read()
+
+    def _read(self, order: dict[str, Any]) -> dict[str, Any]:
+        workdir, cited = self._inside(order["workdir"]), order["cited"]
+        if not os.path.isdir(workdir):
+            raise Refusal("workdir_missing", f"The probe's `workdir`, {order['workdir']}, is no folder of the source.")
+        if cited and not os.path.isfile(file := self._inside(cited["path"])):
+            reason = f"{cited['path']} is not in the sandbox's copy of the source; check the path."
+            raise Refusal("cited_file_missing", reason)
+        places = {"root": self._root, "workdir": workdir, "cited": cited and {**cited, "file": file}}
+        return {**order, **places, "esbuild": find_program("esbuild"), "remedy": _REMEDY, "variant": "watched"}
+
+    def _inside(self, path: str) -> str:
+        real = os.path.realpath(f"{self._root}/{path}")
+        return real if f"{real}/".startswith(self._root + "/") else ""
+
+    def _version(self) -> str:
+        node = Node({**self._opening, "scripts": {}}, {"workdir": "/"}, [self._node, "--version"], b"")
+        node.follow(self._watch, _PREPARING_SECONDS)
+        said = node.end()
+        found = re.match(r"v(\d+)\.(\d+)\.\d+", said["stdout"]["text"])
+        if not found:
+            raise _not_started(said)
+        if (int(found[1]), int(found[2])) < _OLDEST:
+            raise Refusal("runtime_too_old", f"The sandbox's Node, {found[0]}, is older than 18.19; use a newer image.")
+        return "Node " + found[0][1:]
+
+    def _ask(self, script: str, more: dict[str, object]) -> Notes:
+        """Runs a script of the harness's own, which runs nothing of the repository."""
+        clear_scratch()
+        command = [self._node, "--experimental-vm-modules", "--no-warnings", f"{FOLDER}/{script}"]
+        node = Node(self._opening, {**self._job, **more}, command, self._transpiled)
+        ending = node.follow(self._watch, _PREPARING_SECONDS)
+        said = node.end()
+        if ending["limit"]:
+            reason = f"Transpiling the probe's imports passed the {ending['limit']} limit; import the cited file alone."
+            raise Refusal("harness_failed", reason)
+        if ending["status"]:
+            raise _not_started(said)
+        return node.notes
+
+    def run(self, control: str | None, seed: int) -> dict[str, object]:
+        hangs = "hangs" in self._order["expect"]
+        # The seed is that of `Math.random`, so that a control differs from the first run in nothing but the cited lines.
+        command = [self._node, f"--random-seed={seed}", *(["--trace-sigint"] if hangs else []), f"{FOLDER}/main.cjs"]
+        job = {**self._job, "variant": control or "watched"}
+        node = Node(self._opening, job, command, self._transpiled)
+        ending = node.follow(self._watch, self._order["timeout"])
+        signs = question(node) if hangs and ending["limit"] == "time" and not control else None
+        said, notes = node.end(), node.notes
+        if not notes.has("started") and not ending["limit"]:
+            raise _not_started(said)
+        errors = said["stderr"]
+        if -ending["status"] in _FATAL_SIGNALS and (errors["cut"] or _STARVED.search(errors["text"])):
+            ending["limit"] = "memory"
+        site = signs and self._ask("stuck.cjs", {"signs": signs}).first("stuck_at")
+        facts = {**ending, **said, **self._facts(notes), "stuck_at": site, "seed": seed}
+        return {**facts, **_test_facts(notes, facts, control)} if "test" in self._order else facts
+
+    def _facts(self, notes: Notes) -> dict[str, object]:
+        if twice := set(notes.all("required")) & set(notes.all("imported")):
+            reason = f"{min(twice)} was loaded twice, by `require` and by `import`; use only `import` in the probe."
+            raise Refusal("loaded_twice", reason)
+        return {
+            **{name: notes.first(name) for name in ("raised", "caught", "mistake", "returned", "not_json")},
+            **{name: notes.has(name) for name in ("cited_line_ran", "ran_to_end", "computed_exit")},
+            "passed_over": notes.all("passed_over"),
+            "patched": self._order["probe"]["objection"] or notes.first("patched"),
+            "other_copy": None if notes.has("cited_loaded") else notes.first("other_copy"),
+        }
+
+
+def _test_facts(notes: Notes, facts: dict[str, Any], control: str | None) -> dict[str, object]:
+    failures, tests = notes.all("passed_over"), len(notes.all("verdict"))
+    if control:
+        # If it was the framework's set-up that tripped, the tests never had their turn.
+        return {"tests": tests, "cited_line_ran": notes.has("abandoned")}
+    if not (failures or facts["limit"] or facts["patched"] or facts["status"] < 0) and (facts["status"] or not tests):
+        said = _gist(notes.first("framework_said") or facts["stderr"]["text"] or "none ended")
+        raise Refusal(
+            "no_test_ran", f"No test passed or failed an assertion ({said}); give a plain `test(name, body)`."
+        )
+    return {"tests": tests, "raised": next((one for one in failures if one["excuse"]), next(iter(failures), None))}
+
+
+def _gist(said: str) -> str:
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    return next((line for line in lines if "Error" in line), "".join(lines[:1]))[:200]
+
+
+def _not_started(said: dict[str, Any]) -> Refusal:
+    gist = _gist(said["stderr"]["text"])
+    return Refusal("harness_failed", f"Node did not start in the sandbox ({gist}); run `prooftier doctor`.")

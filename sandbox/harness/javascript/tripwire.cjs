@@ -1,0 +1,114 @@
+// What the rewritten code calls while the cited lines are knocked out.
+// They throw, and the probe is kept going, so that all that it does by itself still happens.
+'use strict';
+const { isPromise } = require('node:util').types;
+const { job, note, noteOnce, refuse } = require('./job.cjs');
+const { chain } = require('./excuses.cjs');
+const { describe, failedAssertion, ownedByProbe } = require('./raised.cjs');
+
+const MOST_PASSED_OVER = 64;
+// Under a test framework the event loop never runs empty, so a wait that has lasted this long is given up.
+const TEST_PATIENCE_MS = 1000;
+const { setImmediate, setTimeout } = globalThis;
+
+// It is also the value of every name that an abandoned statement would have bound.
+const TRIPWIRE = new (class Tripwire extends Error {})('The cited lines are knocked out');
+let trips = 0;
+// The number of the last trip, while the probe has not abandoned anything for it.
+let unanswered = 0;
+const judged = new Set();
+const passedOver = new Set();
+const waits = new Set();
+
+function trip() {
+  unanswered = ++trips;
+  throw TRIPWIRE;
+}
+
+const need = (value) => (value === TRIPWIRE ? trip() : value);
+
+function passOver(error) {
+  if (judged.has(error)) return;
+  judged.add(error);
+  const facts = describe(error);
+  // A TypeError of the probe's own, such as an index into an array that stayed empty, cannot be the claimed one.
+  if (facts.by_probe && !facts.assertion && !facts.excuse) return;
+  const key = JSON.stringify(facts);
+  if (!passedOver.has(key)) note('passed_over', facts);
+  if (passedOver.add(key).size > MOST_PASSED_OVER) {
+    refuse('control_failed', 'With the cited lines knocked out the probe fails in too many ways; make it a few plain calls.');
+  }
+}
+
+// Whether the tripwire is behind an exception, be it wrapped, replaced, or taken for a verdict by `assert.throws`.
+function absorbs(error, mark = trips) {
+  const isBehind = chain(error).includes(TRIPWIRE) || unanswered > mark || (trips > mark && failedAssertion(error));
+  if (!isBehind || judged.has(error)) return false;
+  noteOnce('abandoned');
+  unanswered = 0;
+  return true;
+}
+
+// Called with the exception that ended a statement. Returns what its block is to throw at its end, if anything.
+function abandon(error, mark, isOutermost, held) {
+  if (absorbs(error, mark)) return held;
+  if (!trips || (ownedByProbe.get(error) && !isOutermost)) throw error;
+  passOver(error);
+  return isOutermost ? held : held ?? { error };
+}
+
+function attempt(step) {
+  const mark = trips;
+  try {
+    return step();
+  } catch (error) {
+    return void abandon(error, mark, true);
+  }
+}
+
+// A promise that was to be settled by abandoned code never will be, and what follows it must still get its turn.
+function wait(mark, value) {
+  if (!isPromise(value)) return value;
+  return new Promise((resolve, reject) => {
+    const entry = { mark, giveUp: () => waits.delete(entry) && reject(TRIPWIRE) };
+    waits.add(entry);
+    value.then(resolve, reject).then(() => waits.delete(entry));
+    if (job.test) setTimeout(giveUpLastWait, TEST_PATIENCE_MS, entry).unref();
+  });
+}
+
+// The last wait to begin is the innermost. A hang that began after the last trip is not the tripwire's doing.
+function giveUpLastWait(overdue) {
+  if (overdue && !waits.has(overdue)) return false;
+  const last = [...waits].findLast(({ mark }) => trips > (job.expect.hangs ? mark : 0));
+  last?.giveUp();
+  if (overdue) setTimeout(giveUpLastWait, TEST_PATIENCE_MS / 10, overdue).unref();
+  else if (last) setImmediate(() => {});
+  return Boolean(last);
+}
+
+// The promise before a `.then`. If it trips, what follows still runs, with no value to work on.
+function chainOn(make) {
+  const mark = trips;
+  const lose = (error) => (absorbs(error, mark) ? TRIPWIRE : Promise.reject(error));
+  try {
+    const promise = make();
+    return isPromise(promise) ? wait(mark, promise).then((value) => (unanswered > mark ? lose() : value), lose) : promise;
+  } catch (error) {
+    if (absorbs(error, mark)) return Promise.resolve(TRIPWIRE);
+    throw error;
+  }
+}
+
+const hooks = {
+  ...{ abandon, attempt, trip, wait, chain: chainOn, lost: TRIPWIRE, mark: () => trips },
+  // Code that swallowed the tripwire has returned a fallback, which is no result.
+  unless: (mark, value) => (unanswered > mark ? trip() : need(value)),
+};
+
+module.exports = {
+  ...{ absorbs, giveUpLastWait, hooks, need, passOver, trip, lost: TRIPWIRE, mark: hooks.mark },
+  attemptImport: attempt,
+  failImport: (error, mark) => void abandon(error, mark, true),
+  isWaiting: () => waits.size > 0,
+};

@@ -1,0 +1,42 @@
+import hashlib
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+FRAMEWORKS = {"vitest": ("vitest@3.2.4", "vite@6.3.5"), "jest": ("jest@29.7.0",)}
+
+
+class Installed:
+    """A tree with `node_modules` in it. The packages are fetched once, and read only if the sandbox lacks the tree."""
+
+    def __init__(self, packages):
+        self.folder = Path(tempfile.gettempdir(), "prooftier-tests-" + "+".join(packages).replace("/", "-"))
+        if not self.folder.exists():
+            fresh = Path(tempfile.mkdtemp(prefix="prooftier-tests-"))
+            command = ["npm", "install", "--silent", "--ignore-scripts", "--no-package-lock", "--prefix", fresh]
+            subprocess.run([*command, *packages], check=True, timeout=600)
+            fresh.rename(self.folder)
+
+    def under(self, tree):
+        return _Overlay(self.folder, tree)
+
+
+class _Overlay:
+    def __init__(self, folder, tree):
+        self._folder, self._tree, self.read = folder, tree, tree.read
+
+    def digest(self):
+        return hashlib.sha256(f"{self._folder}{self._tree.digest()}".encode()).hexdigest()
+
+    def files(self):
+        yield from self._tree.files()
+        for file in (self._folder / "node_modules").rglob("*"):
+            if file.is_file() and not file.is_symlink() and not file.name.endswith((".map", ".d.ts", ".md")):
+                yield str(file.relative_to(self._folder)), file.stat().st_mode, file.read_bytes()
+
+
+@pytest.fixture(scope="session", params=FRAMEWORKS)
+def framework(request):
+    return request.param, Installed(FRAMEWORKS[request.param])
