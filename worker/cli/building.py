@@ -20,10 +20,9 @@ from worker.sources.checkout import open_checkout
 _MOST_NAMED = 5
 
 
-def build_languages(languages: Sequence[str], request: Request) -> None:
+def build_languages(languages: Sequence[str], request: Request) -> list[str]:
     with _told(), engine() as api:
-        for language in languages or READABLE:
-            print(*build_language(api, language, request), sep="\n", flush=True)
+        return [name for language in languages or READABLE for name in build_language(api, language, request)]
 
 
 def build_repository(
@@ -67,7 +66,8 @@ def _locks(source: Source, folders: Sequence[str], languages: Sequence[str]) -> 
             say(f"Passing over {named}{more}; `--path FOLDER` builds one.")
     if not locks:
         kinds = ", ".join(kind for language in languages for kind in READABLE[language])
-        raise BadInput("no_lock_file", f"No lock file was found ({kinds}); add one, or name an image with `--image`.")
+        remedy = "add one, read a commit's with `--rev`, or name an image with `--image`"
+        raise BadInput("no_lock_file", f"No lock file was found ({kinds}); {remedy}.")
     return list(dict.fromkeys(locks))
 
 

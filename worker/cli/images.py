@@ -95,6 +95,6 @@ def build(
     families = list(dict.fromkeys(map(_family, languages or ())))
     request = Request(read_indexes(read_bundle(ca_bundle) if ca_bundle else b""), say, base, allow_scripts)
     if repo is None:
-        build_languages(families, request)
+        print(*build_languages(families, request), sep="\n")
     else:
         build_repository(repo, rev, [_inside(folder) for folder in path or ()], families, request)

@@ -12,11 +12,12 @@ from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from receipts import keys
 from receipts.signing import sign
-from sandbox import images
 from sandbox.backends.choice import Choice, Unavailable, open_sandbox
 from sandbox.health import examine
+from sandbox.images.indexes import read_indexes
+from sandbox.images.request import Request
+from worker.cli.building import build_languages
 from worker.formats.submission import read_submission
-from worker.model.errors import Unfinished
 from worker.model.submission import Submission
 
 _REPOSITORY = "acme/shop"
@@ -49,10 +50,7 @@ def provide_image(choice: Choice, say: Callable[[str], None]) -> None:
         if backend.name != "docker" or examine(backend).ok:
             return
     say("Building the sandbox's image, once.")
-    try:
-        images.build("python", base=None, ca_bundle=None, say=say)
-    except images.BuildError as error:
-        raise Unfinished("build_failed", str(error)) from None
+    build_languages(["python"], Request(read_indexes(), say))
 
 
 def submission(head: str) -> Submission:
