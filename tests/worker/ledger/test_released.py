@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.worker.shop import tiers
+from worker.ledger import repositories
 from worker.model.work import Queue
 from worker.service.results import grant_of, result_of
 from worker.service.runner import Runner
@@ -36,6 +37,9 @@ def test_a_released_ledger_opens_whole_and_its_work_goes_on(dump, settings):
     with closing(settings.migrated_ledger()) as ledger:
         grant = grant_of(ledger, stored["token"])
         assert (grant.scopes, grant.repository) == ({"read"}, "acme/shop")
+        with ledger.read() as connection:
+            named = repositories.images(connection, repositories.named(connection, "acme/shop").id)
+        assert named == stored.get("images", {})
         assert within(stored["result"], result_of(ledger, grant, stored["result"]["id"])) == stored["result"]
         assert Runner(ledger, settings).work_one(Queue.REVIEWS)
         assert tiers(result_of(ledger, grant, stored["owed"])) == {"scanned": "VERIFIED"}
