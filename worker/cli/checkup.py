@@ -62,10 +62,12 @@ def _sandboxes(setting: Choice) -> Iterator[Line]:
             yield name, "off", backend.reason
             continue
         with closing(backend):
-            health = examine(backend)
+            health, node = examine(backend, "python"), examine(backend, "typescript")
         in_use = not decided and setting in ("auto", name)
         decided |= in_use
         yield name, "ok" if health.ok else "FAIL" if in_use else "off", health.reason + " Probes use it." * in_use
+        # Many machines review no JavaScript, so its lack is no failure.
+        yield "javascript", "ok" if node.ok else "off", f"With {name}: {node.reason}"
     if not decided:
         yield "probes", "FAIL", f"No sandbox works with PROOFTIER_SANDBOX={setting}; follow a remedy above."
 

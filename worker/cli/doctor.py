@@ -9,7 +9,7 @@ from worker.formats.terminal import one_line
 def doctor() -> None:
     """Show what works on this machine, and the remedy for what does not.
 
-    It runs a real proof in each sandbox. Exit status: 0, or 3 if probes cannot run or a setting does not work.
+    It runs a real proof in each sandbox and language. Exit status: 0, or 3 if no probe can run or a setting fails.
     """
     from worker.cli.checkup import checkup
 

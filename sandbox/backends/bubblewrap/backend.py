@@ -70,7 +70,7 @@ class BubblewrapBackend:
             reason = f"The probe must run in the image {brief(named)}, which bubblewrap cannot use; run it with Docker."
             raise Fault("image_needs_docker", reason)
         mounts, path = ([*self._node.mounts()], f"{PROGRAMS}:{self._path}") if job.needs_node else ([], self._path)
-        remedy = f"bubblewrap has no third-party packages, so use Docker and {job.environment.remedy}"
+        remedy = f"use Docker, since bubblewrap has no packages, and {job.environment.remedy}"
         with contextlib.ExitStack() as leaving:
             try:
                 folder = leaving.enter_context(self._folders.holding(tree))

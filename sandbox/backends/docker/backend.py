@@ -19,7 +19,7 @@ from sandbox.backends.docker.kit import KIT_MOUNT, KIT_PROGRAMS, KIT_PYTHON, Kit
 from sandbox.backends.docker.node_modules import NodeModules, survey_arguments
 from sandbox.backends.docker.volumes import Volumes
 from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Job, Seal, Unavailable
-from sandbox.fault import Fault, brief
+from sandbox.fault import Fault
 from sandbox.tree import Tree, entries
 
 
@@ -73,7 +73,10 @@ class DockerBackend:
 
     def _survey(self, setup: Setup, order: object) -> dict[str, Any]:
         with self._started(setup, survey_arguments(), limits.GRACE_SECONDS) as attachment:
-            return attachment.ask(order, limits.GRACE_SECONDS)
+            answer = attachment.ask(order, limits.GRACE_SECONDS)
+        if not answer["node"]:
+            raise setup.image.lacking("node", only_for="python")
+        return answer
 
     @contextlib.contextmanager
     def _started(self, setup: Setup, arguments: Sequence[str], seconds: float) -> Iterator[Attachment]:
@@ -94,9 +97,7 @@ class DockerBackend:
                 # The volume was emptied, so the next attempt must load it again.
                 self._volumes.disown(setup.volumes[KIT_MOUNT])
             elif "executable file not found" in str(error):
-                remedy = "name one that has, or limit this one to JavaScript with `--image javascript:PATH=IMAGE`"
-                reason = f"The image {brief(setup.image.name)} has no python3 that any user may run; {remedy}."
-                raise Fault("runtime_missing", reason) from None
+                raise setup.image.lacking("python3", only_for="javascript") from None
             raise
 
     def _remove(self, container: str) -> bool:

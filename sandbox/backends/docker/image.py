@@ -13,6 +13,7 @@ from sandbox.backends.docker import labels
 from sandbox.backends.docker.engine import image_name, inspect_image
 from sandbox.backends.interface import Job
 from sandbox.fault import Fault, brief
+from sandbox.languages.names import RUNNABLE
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -39,6 +40,12 @@ class Image:
     def has_kit(self) -> bool:
         return self.label(labels.LANGUAGE) == "javascript"
 
+    def lacking(self, program: str, *, only_for: str) -> Fault:
+        remedy = f"name one that has, or keep this one to the other language with `--image {only_for}:PATH=IMAGE`"
+        return Fault(
+            "runtime_missing", f"The image {brief(self.name)} has no {program} that any user may run; {remedy}."
+        )
+
 
 def find_image(api: APIClient, name: str) -> Image | None:
     try:
@@ -51,7 +58,7 @@ def find_image(api: APIClient, name: str) -> Image | None:
 def choose_image(api: APIClient, job: Job) -> Image:
     named, built = job.environment.named, job.environment.built
     if named is None:
-        return (find_image(api, built) if built else None) or own_image(api, job.language)
+        return (find_image(api, built) if built else None) or own_image(api, RUNNABLE[job.language])
     if image := find_image(api, named):
         return image
     if named.startswith("sha256:"):

@@ -6,18 +6,19 @@ It answers like a harness, so it must suit Python 3.9.
 import contextlib
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
 
-def survey(modules: Path) -> "dict[str, str | None]":
-    """Each package, and where it is if that is not among installed packages. Such a link is a workspace's."""
+def survey(modules: Path, review: Path) -> "dict[str, str | None]":
+    """Each package, and where it is if that is in the image's own source. Empty if none is."""
     found: dict[str, str | None] = {}
     for child in modules.iterdir():
         for package in child.iterdir() if child.name.startswith("@") and child.is_dir() else [child]:
             real = Path(os.path.realpath(package))
-            installed = "node_modules" in real.parts or real.is_relative_to(modules.resolve())
-            found[str(package.relative_to(modules))] = None if installed else str(real)
+            sound = "node_modules" in real.parts or any(map(real.is_relative_to, (modules.resolve(), review)))
+            found[str(package.relative_to(modules))] = None if sound else str(real)
     return found if any(found.values()) else {}
 
 
@@ -25,8 +26,9 @@ def main() -> None:
     order, surveyed = json.loads(sys.stdin.readline()), {}
     for place in order["places"]:
         with contextlib.suppress(OSError):
-            surveyed[place] = survey(Path(place))
-    print(json.dumps({"places": surveyed, "workdir": os.path.realpath(order["workdir"])}), flush=True)
+            surveyed[place] = survey(Path(place), Path(order["review"]))
+    answer = {"places": surveyed, "workdir": os.path.realpath(order["workdir"]), "node": shutil.which("node")}
+    print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":

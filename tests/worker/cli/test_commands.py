@@ -82,6 +82,7 @@ def test_doctor_runs_a_proof_in_each_sandbox_and_stores_nothing(tmp_path):
     done = prooftier("doctor", env=shop.environment(PROOFTIER_DATA=tmp_path / "data"))
     states = {row.split()[1]: row.split()[0] for row in done.stdout.splitlines()}
     assert (done.returncode, states["docker"], states["bubblewrap"], states["broker"]) == (0, "ok", "ok", "off")
+    assert done.stdout.count("A sealed proof ran on Node") == 2
     assert not (tmp_path / "data").exists()
 
 
