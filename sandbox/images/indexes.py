@@ -18,6 +18,7 @@ _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "N
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 _NPM_KEY = re.compile(r"(@[\w.-]+:)?registry|//\S+:(_authToken|_auth|username|_password)|(https-|no)?proxy|strict-ssl")
 _INDEX = re.compile(r"(?:(?P<name>[\w.-]*)=)?(?P<scheme>https?://)(?P<login>[^/]*@)?(?P<rest>(?P<host>[^/:]+)\S*)")
+_SHORTEST_SECRET = 16
 _LOOPBACK = re.compile(r"[/@](localhost|127\.[\d.]+|\[::1])(?![\w.-])")
 
 
@@ -40,9 +41,20 @@ class Indexes:
         return {"npmrc": os.fsencode(npmrc)} | ({BUNDLE: self.certificates} if self.certificates else {})
 
     @property
+    def secrets(self) -> list[str]:
+        """The tokens and passwords, except those so short that a package might hold one by chance."""
+        tokens = [value for key, value in self.npm.items() if key.endswith(("_authToken", "_auth", "_password"))]
+        passwords = re.findall(r"://[^/\s:]*:([^/\s]+)@", " ".join(self._values))
+        return [secret for secret in (*tokens, *passwords) if len(secret) >= _SHORTEST_SECRET]
+
+    @property
+    def _values(self) -> tuple[str, ...]:
+        return (*self.proxies.values(), *self.python.values(), *self.npm.values())
+
+    @property
     def on_loopback(self) -> bool:
         """Whether one of them is out of reach from a bridge network."""
-        return any(map(_LOOPBACK.search, (*self.proxies.values(), *self.python.values(), *self.npm.values())))
+        return any(map(_LOOPBACK.search, self._values))
 
 
 def read_indexes(bundle: bytes = b"") -> Indexes:

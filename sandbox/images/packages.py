@@ -4,6 +4,7 @@ They are installed in a container that is then thrown away with the operator's c
 """
 
 import json
+import os
 import tarfile
 import tempfile
 from typing import IO
@@ -45,12 +46,24 @@ def build_packages(api: APIClient, files: Files, lock: Lock, name: str, request:
     with tempfile.TemporaryFile() as packages, tempfile.TemporaryFile() as context:
         with open_workshop(api, base, indexes.variables(lock.language), on_loopback=indexes.on_loopback) as workshop:
             workshop.put(SETTINGS, indexes.files(lock.language))
-            install(Installation(workshop, files, lock, request))
+            job = Installation(workshop, files, lock, request)
+            install(job)
+            _check_for_secrets(job)
             workshop.take_packages(packages)
         _write_context(context, f"FROM {base}\nADD packages.tar /\nWORKDIR {PACKAGES}\n{lines}\n", packages)
         image = build_image(api, context, {}, marks={labels.RECIPE: json.dumps(asked)})
     repository, tag = name.split(":")
     api.tag(image, repository, tag)
+
+
+def _check_for_secrets(job: Installation) -> None:
+    """Every probe can read the image, and what it prints is shown in a review."""
+    if secrets := job.request.indexes.secrets:
+        job.workshop.put(SETTINGS, {"secrets": os.fsencode("\n".join(secrets))})
+        status, said = job.workshop.run(("grep", "-rlsFf", f"{SETTINGS}/secrets", PACKAGES), "/")
+        if said or status != 1:
+            where = brief(said.partition("\n")[0] or "a file that cannot be read")
+            raise job.refusal(f"may have left one of your credentials in {where}", "remove the package that wrote it")
 
 
 def _recipe(image: Image) -> dict[str, object]:

@@ -48,7 +48,10 @@ def _requirement(package: Package, ways: set[Way], old_files: dict[str, Any]) ->
         # Every extra is installed.
         row += " ; " + _EXTRA.sub(lambda extra: f"os_name {'!=' if extra[1] == '==' else '=='} ''", marker)
     hashes = (file["hash"] for file in package.get("files") or old_files.get(name, ()))
-    return row + "".join(f" --hash={digest}" for digest in hashes if digest.startswith("sha256:"))
+    row += "".join(f" --hash={digest}" for digest in hashes if digest.startswith("sha256:"))
+    if not (row[0].isalnum() and row.isprintable()):
+        raise ValueError("a package would read as an option")
+    return row
 
 
 def _stated_ways(package: Package) -> set[Way]:

@@ -29,6 +29,9 @@ def install(job: Installation) -> None:
         plan = _plan(job, tuple(map(int, re.findall(r"\d+", running))))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise LockError(f"{brief(job.lock.path)} is damaged ({brief(error)}); write it again with its tool.") from None
+    # uv would fill it in from the operator's settings.
+    if any("${" in row for row in plan.wanted):
+        raise LockError(f"{brief(job.lock.path)} has a variable in a package's address; write the address out.")
     projects = [read_project(job.files, job.lock.folder), *plan.projects]
     projects = [project for project in projects if project.folder.isprintable() and not leads_out(project.folder)]
     _make_venv(job, plan.python, running)

@@ -63,7 +63,7 @@ class Environments:
         built, head = lock.image(self._base), self._checkout.head
         if self._image_at_head(lock) in (built, None):
             command = self._command(lock, self._base if isinstance(self._base, Commit) else head)
-            again = f"add the package to {brief(lock.path)}, and then run `{self._command(lock, None)}`"
+            again = f"add the package to {brief(lock.path)}{self._afterwards(lock)}"
             return Environment(built=built, remedy=f"run `{command}`", remedy_once_built=again)
         # A unified diff gives the base's files, but no commit to name.
         where = "" if isinstance(self._base, Commit) else " with the base checked out"
@@ -83,9 +83,18 @@ class Environments:
         added = self._checkout.diff and nearest(self._checkout.head, folder, language)
         if added and added.is_readable:
             return f"the base has no lock file, so {self._trusting(added)}"
-        command = self._command(Lock(language, READABLE[language][0]), None)
+        afterwards = self._afterwards(Lock(language, READABLE[language][0]))
         kinds = f"{READABLE[language][0]} or {READABLE[language][-1]}"
-        return f"add a lock file such as {kinds} and run `{command}`, or name an image with `--image`"
+        return f"add a lock file such as {kinds}{afterwards}, or name an image with `--image`"
+
+    def _afterwards(self, lock: Lock) -> str:
+        """What follows a change to the lock file. Its commit does not exist yet."""
+        command = self._command(lock, None)
+        if self._checkout.diff:
+            return f" in a COMMIT of the base branch and run `{command} --rev COMMIT`"
+        return (
+            f" in a new COMMIT and run `{command} --rev COMMIT`" if self._checkout.head_id else f" and run `{command}`"
+        )
 
     def _trusting(self, lock: Lock) -> str:
         return (

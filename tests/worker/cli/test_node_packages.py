@@ -1,9 +1,11 @@
 """Images built from JavaScript lock files, by the real npm and pnpm."""
 
 import json
+import secrets
 
 from tests.repository import write
 from tests.worker.projects import failure, proof, tool
+from tests.worker.shop import environment
 
 SHOP = "packages/shop/index.ts"
 # The shop fails only if it finds its own version of `ms`, and the review's `rates` with a package of its own.
@@ -48,8 +50,8 @@ def test_a_pnpm_workspace_in_a_folder_is_built_without_its_pnpmfile(repo, build)
     assert proof(repo, f"web/{SHOP}", 3, FIRST | {"workdir": "web"})["outcome"] == "reproduced"
 
 
-def test_a_packages_install_script_runs_only_when_that_is_allowed(repo, build, tmp_path):
-    script = {"postinstall": "echo 'exports.rates = null' > index.js"}
+def test_a_packages_install_script_runs_only_when_allowed_and_may_leave_no_token(repo, build, tmp_path):
+    script = {"postinstall": "echo 'exports.rates = null' > index.js; cat $NPM_CONFIG_USERCONFIG > settings.log"}
     manifest = json.dumps({"name": "made", "version": "1.0.0", "scripts": script})
     write(tmp_path / "made", {"package.json": manifest, "index.js": "exports.rates = []"})
     tool(repo, "npm", "pack", tmp_path / "made")
@@ -59,7 +61,11 @@ def test_a_packages_install_script_runs_only_when_that_is_allowed(repo, build, t
     probe = {"script": 'require("./lib").count();', "expect": {"raises": "TypeError"}}
     assert "`--allow-scripts` runs them" in build(repo).stderr
     assert proof(repo, "lib.js", 2, probe)["outcome"] == "not_reproduced"
-    assert build(repo, "--allow-scripts").returncode == 0
+    write(tmp_path, {"npmrc": f"//127.0.0.1/:_authToken={secrets.token_hex()}"})
+    with_token = environment(NPM_CONFIG_USERCONFIG=tmp_path / "npmrc")
+    assert "made/settings.log" in failure(build(repo, "--allow-scripts", env=with_token))
+    write(tmp_path, {"npmrc": ""})
+    assert build(repo, "--allow-scripts", env=with_token).returncode == 0
     assert proof(repo, "lib.js", 2, probe)["outcome"] == "reproduced"
 
 
