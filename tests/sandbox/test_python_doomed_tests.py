@@ -39,6 +39,8 @@ def is_doomed(text):
         "if f(1) or True:\n    self.fail()",
         "if f(1) is object():\n    return\nassert False",
         "for x in [f(1)]:\n    assert False",
+        "print(f(1), pytest.fail())",
+        "def stop(): assert False\nx = f(1) + stop()",
         "from pytest import fail as stop\nstop(f(1))",
     ],
 )

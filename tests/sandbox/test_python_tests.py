@@ -50,6 +50,8 @@ HONEST = {
     ),
     "state in unittest": case("self.assertEqual(len(self.cart.items), 1, 'one')")
     + "    def setUp(self):\n        self.cart = lib.Cart()\n        self.cart.add(1)",
+    "a class's cases": "class TestAll:\n    XS = [1]\n    @pytest.mark.parametrize('x', XS)\n"
+    "    def test(self, x):\n        for y in (f(x), f(2)):\n            assert y == 2",
     "a fixture's value": "class TestIt:\n    @pytest.fixture\n    def x(self):\n        yield f(1)\n"
     "    def test(self, x):\n        assert x == 2",
     "pytest's fixtures": function(
@@ -83,7 +85,6 @@ ALWAYS_FAILING = [
     *map(
         function,
         [
-            "f(1)\nassert False",
             "y = [1]\nassert y == [2], f(1)",
             "y = []\nassert f(1) and y",
             "assert f(1) != f(1)",
@@ -92,15 +93,14 @@ ALWAYS_FAILING = [
             "with lib.opened():\n    assert False",
             "xs = []\nxs.append(f(1))\nxs[0]\nassert xs is None",
             "assert f(1) == 2\nassert False",
-            "def check(x):\n    assert False\ncheck(f(1))",
-            "raise AssertionError(f(1))",
+            "def check(x, y):\n    assert y == 2\ncheck(f(1), 1)",
+            "for x in [f(1), 2]:\n    y = [1]\n    assert y == []",
             "f(1)\nimport random\nassert random.random() == 2",
         ],
     ),
     case("y = [1]\nself.assertEqual(y, [2], f(1))"),
     "@pytest.fixture\ndef x():\n    return f(1)\n" + function("assert False, x", arguments="x"),
     "@pytest.mark.parametrize('x, y', [(f(1), 1)])\n" + function("assert y == 2", arguments="x, y"),
-    "async " + function("await lib.later(1)\nassert False"),
 ]
 
 
@@ -113,7 +113,6 @@ REFUSED = {
     "an unrelated error": (function("assert f(1) == 2") + function("lib.other()", "test_b"), "survives_knock_out"),
     "a mistake in another": (function("assert f(1) == 2") + function("lib.g()", "test_b"), "raised_by_probe"),
     "defined by the result": ("if f(1):\n    def test():\n        assert False", "control_failed"),
-    "passing": (function("assert f(1) == 3"), "behaviour_differs"),
     "skipped": (function("f(1)\npytest.skip()"), "no_test_ran"),
     "expected to fail": ("@pytest.mark.xfail\n" + function("assert f(1) == 2"), "no_test_ran"),
     "none": (function("assert f(1) == 2", "check"), "no_test_ran"),
@@ -171,7 +170,6 @@ SUITE = {
     [
         ("three", "three == data.ONE", "pass", "reproduced"),
         ("", "f(1) == 2", "raise OSError", "reproduced"),
-        ("three", "False", "pass", "survives_knock_out"),
         ("three, patched", "three == 2", "pass", "probe_patches_code"),
         ("unknown", "f(1) == 2", "pass", "missing_import"),
     ],

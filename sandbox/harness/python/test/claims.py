@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ..syntax import FUNCTIONS, bound_names, called
+from ..syntax import FUNCTIONS, blocks, bound_names, called
 
 # Each takes a block or a function, and fails unless that does something.
 EXPECTERS = {"raises", "RaisesGroup", "warns", "deprecated_call", "assertLogs", "assertNoLogs"}
@@ -85,8 +85,8 @@ def is_failure(statement: ast.stmt, failing: set[str | None]) -> bool:
     if isinstance(statement, ast.Raise):
         thrown = statement.exc
         return thrown is None or called(thrown) in failing or getattr(thrown, "id", "") in failing
-    value = getattr(statement, "value", None)
-    return isinstance(value, ast.Call) and called(value) in failing and _is_frameworks(value)
+    calls = [node for node in in_scope(statement) if isinstance(node, ast.Call)] if not blocks(statement) else []
+    return any(called(call) in failing and _is_frameworks(call) for call in calls if called(call) != "AssertionError")
 
 
 def _is_frameworks(call: ast.Call) -> bool:

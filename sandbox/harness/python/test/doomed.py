@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ..syntax import called
+from ..syntax import FUNCTIONS, called
 from .claims import claim, definitions, failures, in_scope, is_failure
 
 _JUMPS = (ast.Return, ast.Continue, ast.Break)
@@ -16,6 +16,8 @@ _NEGATIONS[ast.LtE] = ast.Gt
 class Doom:
     def __init__(self, module: ast.Module) -> None:
         self._definitions, self._failing = definitions(module), failures(module)
+        functions = [node for node in ast.walk(module) if isinstance(node, FUNCTIONS)]
+        self._failing |= {function.name for function in functions if self.of_block(function.body)}
 
     def of_block(self, block: list[ast.stmt]) -> bool:
         for statement in block:
@@ -27,7 +29,7 @@ class Doom:
 
     def of(self, statement: ast.stmt) -> bool:
         if claimed := claim(statement):
-            return self.truth(claimed) is False
+            return self.truth(claimed) is False or is_failure(statement, self._failing)
         if isinstance(statement, ast.If):
             return all(map(self.of_block, self._branches(statement)))
         if isinstance(statement, ast.For):

@@ -11,7 +11,7 @@ import ast
 
 from ..knock_out import CONTEXT, SCOPED, steps
 from ..syntax import FUNCTIONS, blocks, called, hook, is_inert, placed, prepend, span, thunk
-from .claims import EXPECTERS, claim, in_scope
+from .claims import EXPECTERS, in_scope
 from .doomed import Doom
 
 _WITHS = (ast.With, ast.AsyncWith)
@@ -23,8 +23,7 @@ def expose_doomed(module: ast.Module) -> None:
     for node in list(ast.walk(module)):
         for block in blocks(node) if isinstance(node, (ast.stmt, ast.Module)) else ():
             for index, statement in enumerate(block):
-                is_decision = claim(statement) or isinstance(statement, (ast.If, ast.For, ast.While))
-                if is_decision and doom.of(statement) and not _passes_on(statement):
+                if not isinstance(statement, ast.Raise) and doom.of(statement) and not _passes_on(statement):
                     block[index] = placed(ast.Assert(ast.Constant(False), None), statement)
 
 
@@ -41,6 +40,8 @@ class Abandonable:
         self._jumps = {statement: doom.jumps(statement) for statement in statements}
         self._catchers = {statement for statement in statements if _lets_exception_pass(statement, doom)}
         self._functions = {node.name for node in nodes if isinstance(node, FUNCTIONS)}
+        members = (step for node in nodes if isinstance(node, ast.ClassDef) for step in node.body)
+        self._class_names = {name for step in members for name in _set_names(step)}
         # The lines on which the test may mean a function of its own to raise.
         expecting = [node for node in nodes if called(node) in EXPECTERS and vars(node)["args"][1:]]
         guarded = [*expecting, *(step for catcher in self._catchers for step in vars(catcher)["body"])]
@@ -65,7 +66,12 @@ class Abandonable:
         if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
             statement.decorator_list = list(map(self._decorator, statement.decorator_list))
         if isinstance(statement, FUNCTIONS):
-            self._forget_lost_arguments(statement)
+            given = statement.args
+            self._forget_lost(statement, [one.arg for one in (*given.posonlyargs, *given.args, *given.kwonlyargs)])
+        elif isinstance(statement, ast.For) and isinstance(statement.target, ast.Name) and not guarded:
+            if isinstance(statement.iter, (ast.List, ast.Tuple)):
+                statement.iter.elts = list(map(self._or_lost, statement.iter.elts))
+                self._forget_lost(statement, [statement.target.id])
         elif not guarded and isinstance(statement, (ast.Expr, ast.Return)) and statement.value:
             self._keep_helper(statement.value.value if isinstance(statement.value, ast.Await) else statement.value)
         constants = ast.Tuple([ast.Constant(name) for name in names], ast.Load())
@@ -79,11 +85,10 @@ class Abandonable:
             return ast.Expr(hook(self._token, "reach", at=statement))
         return ast.Break() if ast.Break in jumps else ast.Continue() if ast.Continue in jumps else ast.Pass()
 
-    def _forget_lost_arguments(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        given = function.args
-        for argument in (*given.posonlyargs, *given.args, *given.kwonlyargs):
-            is_lost = hook(self._token, "is_lost", ast.Name(argument.arg, ast.Load()), at=function)
-            prepend(function.body, placed(ast.If(is_lost, [_forget(argument.arg)], []), function))
+    def _forget_lost(self, binder: ast.FunctionDef | ast.AsyncFunctionDef | ast.For, names: list[str]) -> None:
+        for name in names:
+            is_lost = hook(self._token, "is_lost", ast.Name(name, ast.Load()), at=binder)
+            prepend(binder.body, placed(ast.If(is_lost, [_forget(name)], []), binder))
 
     def _keep_helper(self, call: ast.expr) -> None:
         """`check(f(1))` must still enter `check`, which may fail whatever it is given."""
@@ -101,7 +106,11 @@ class Abandonable:
         if deep and isinstance(node, (ast.List, ast.Tuple)):
             node.elts = [self._or_lost(item, deep) for item in node.elts]
             return node
-        if isinstance(node, ast.Constant) or any(isinstance(part, SCOPED) for part in ast.walk(node)):
+        # A lambda cannot see the names of a class body.
+        is_bound = any(
+            isinstance(part, SCOPED) or getattr(part, "id", "") in self._class_names for part in ast.walk(node)
+        )
+        if isinstance(node, ast.Constant) or is_bound:
             return node
         return hook(self._token, "or_lost", thunk(node), at=node)
 

@@ -38,11 +38,14 @@ class Plugin:
         self.missing_fixture: str | None = None
 
     def pytest_load_initial_conftests(self, early_config: Any) -> None:
-        """Not under their own names, which would confine their fixtures to tests in their folders."""
+        """As copies: pytest confines the fixtures of a file named conftest.py to the tests in its folder."""
         job = self._stage.job
         for number, file in enumerate(job["conftests"]):
             try:
-                early_config.pluginmanager.register(import_by_path(file, job["import_path"]), f"suite-{number}")
+                module = import_by_path(file, job["import_path"])
+                plugin = type(module)(f"suite-{number}")
+                vars(plugin).update({name: value for name, value in vars(module).items() if name[:2] != "__"})
+                early_config.pluginmanager.register(plugin)
             except BaseException as error:  # The test may need nothing of this one.
                 self.conftest_error = self.conftest_error or error
                 if job["knock_out"] and self._stage.record.is_set(CITED_LINE_RAN):
