@@ -16,6 +16,9 @@ class Environment:
     # How to get a missing package into the seal, as the end of a sentence: with no built image, and with it.
     remedy: str = "run `prooftier images build --repo DIR`"
     remedy_once_built: str = "add the package to the lock file and run `prooftier images build --repo DIR`"
+    # The built image has another version of these packages than the reviewed code was written for.
+    outdated: frozenset[str] = frozenset()
+    remedy_if_outdated: str = ""
 
     def remedy_in(self, image: str) -> str:
         if image == self.named:

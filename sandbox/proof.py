@@ -12,6 +12,7 @@ from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
 from sandbox.languages import language_named
 from sandbox.languages.interface import Cited
+from sandbox.languages.names import RUNNABLE
 from sandbox.place import Place
 from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
@@ -124,7 +125,18 @@ class _Attempt:
         seal, self.remedy = session.seal, session.seal.remedy
         folder = self.environment.folder if seal.image else None
         self.setting = Setting(self.backend.name, seal.image, seal.image_digest, folder, None, self.tree.digest())
+        if self.environment.outdated and seal.image == self.environment.built:
+            self._refuse_outdated()
         self.setting = replace(self.setting, runtime=session.assign(task))
+
+    def _refuse_outdated(self) -> None:
+        from sandbox.locks.upgrades import first_imported
+
+        cited = (self.tree.read(self.place.path) or b"").decode(errors="replace")
+        code = "\n".join([cited, *map(str, vars(self.probe.form).values())])
+        if package := first_imported(self.environment.outdated, RUNNABLE[self.probe.language], code):
+            said = f"The change moves `{brief(package)}` to another version than the base's, which the image has"
+            raise Fault("package_outdated", f"{said}; {self.environment.remedy_if_outdated}.")
 
     def _run_again(self, session: Session) -> bool:
         """Whether one of the three runs was still to be made."""

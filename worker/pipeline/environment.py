@@ -65,12 +65,16 @@ class Environments:
             command = self._command(lock, self._base if isinstance(self._base, Commit) else head)
             again = f"add the package to {brief(lock.path)}{self._afterwards(lock)}"
             return Environment(built=built, remedy=f"run `{command}`", remedy_once_built=again)
+        from sandbox.locks.upgrades import upgraded
+
         # A unified diff gives the base's files, but no commit to name.
         where = "" if isinstance(self._base, Commit) else " with the base checked out"
         return Environment(
             built=built,
             remedy=f"run `{self._command(lock, self._base)}`{where}",
             remedy_once_built=f"the base's {brief(lock.path)} lacks it, so {self._trusting(lock)}",
+            outdated=upgraded(lock, self._base, head),
+            remedy_if_outdated=self._trusting(lock),
         )
 
     def _image_at_head(self, lock: Lock) -> str | None:

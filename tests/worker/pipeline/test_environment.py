@@ -37,6 +37,14 @@ def test_a_bad_image_option_is_refused(value):
         read_images([value])
 
 
+def test_the_packages_that_a_change_upgrades_are_outdated_in_the_bases_image(repo):
+    base = commit(repo, {"requirements.txt": "six==1.15.0\nidna==3.7\n"})
+    head = commit(repo, {"requirements.txt": "Six==1.16.0\nidna==3.7\nattrs\n"})
+    environment = chosen(repo, head=head, base=base)
+    assert environment.outdated == {"six"}
+    assert f"--rev {head[:12]}`" in environment.remedy_if_outdated
+
+
 def test_a_change_cannot_bring_its_own_packages(repo):
     base = commit(repo, {"api/requirements.txt": "six\n"})
     at_base = chosen(repo, "api/v1/a.py")
