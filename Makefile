@@ -29,11 +29,13 @@ example-packages: .venv/installed
 	@scripts/need $(NODE)
 	@scripts/with-docker scripts/with-images python,javascript python examples/own_packages.py
 
-## Compare grounding with parsing, and with langextract, which is installed for this run alone.
+## Compare grounding with parsing and langextract, and proofs with llm-sandbox. Each is installed for this run alone.
 benchmark: .venv/installed
 	.venv/bin/python benchmarks/check_against_parsing.py
 	.venv/bin/uv run --no-project --python .venv --with langextract==1.7.1 \
 		python benchmarks/grounding_against_langextract.py $(FLAGS)
+	scripts/with-docker scripts/with-images python .venv/bin/uv run --no-project --python .venv \
+		--with llm-sandbox==0.3.46 python benchmarks/proof_against_llm_sandbox.py
 
 lint: .venv/installed
 	.venv/bin/ruff check .

@@ -16,7 +16,7 @@ from sandbox.run import Run
 from sandbox.wording import observed
 
 # How a probe fails on a base that does not have the code which it calls.
-_CODE_IS_ABSENT = ("missing_import", "raised_by_probe", "workdir_missing")
+_CODE_IS_ABSENT = ("missing_import", "raised_by_probe", "workdir_missing", "call_unfit", "no_test_ran")
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 

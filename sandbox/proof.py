@@ -81,7 +81,7 @@ class _Attempt:
             if suggestion is not None:
                 self.fix = compare_fix(expect, suggestion, self._run_fixed(session, source, suggestion))
         if base:
-            before = _optional(lambda: self._run_base(base, None))
+            before = _optional(lambda: self._run_base(base, _unwatched(base.tree, base.path)))
             self.origin = compare_base(expect, self.runs[0], before, base.wrote_cited_lines)
         return ruling
 
@@ -91,13 +91,15 @@ class _Attempt:
             return judge_deletion(self.probe.expect, self.place, self.runs, restored, before)
 
         path = base.path or self.place.path
-        deleted, task = Cited(path, _source(base.tree, path), self.place.span), self._task(None)
+        deleted, left = Cited(path, _source(base.tree, path), self.place.span), _unwatched(self.tree, self.place.path)
+        task = self._task(left)
         with open_session(self.backend, self.tree, self.probe, self.environment) as session:
             self._begin(session, task)
             while not (ruling := judged()) and self._run_again(session):
                 pass
-            if not ruling and (source := self.tree.read(self.place.path)) is not None:
-                self._run_edited(session, Control.RESTORED, with_lines_restored(source, deleted.source, base.edits))
+            if left and not ruling:
+                restored = with_lines_restored(left.source, deleted.source, base.edits)
+                self._run_edited(session, Control.RESTORED, restored)
         while not (ruling := judged()):
             self._run_base(base, deleted)
         if ruling.outcome == "reproduced":
@@ -171,6 +173,12 @@ def _source(tree: Tree, path: str) -> bytes:
     if (source := tree.read(path)) is None:
         raise Fault("cited_file_missing", f"{brief(path)} is not a file of the source; check the path.")
     return source
+
+
+def _unwatched(tree: Tree, path: str | None) -> Cited | None:
+    """A run that watches no line still needs the file: its place decides which project can be imported."""
+    source = tree.read(path) if path else None
+    return Cited(path, source, None) if path and source is not None else None
 
 
 def _optional(control: Callable[[], Run]) -> Run | Fault:

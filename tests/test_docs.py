@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.repository import write
 from tests.worker.shop import prooftier
 from worker.cli import example
 from worker.service.settings import Settings
@@ -30,6 +31,17 @@ def test_the_documented_submission_is_reproduced_with_no_warning(tmp_path):
     done = prooftier("check", "-", "--repo", shop, "--format", "json", input=block("docs/check.md", "json"))
     result = json.loads(done.stdout)
     assert (done.returncode, result["findings"][0]["tier"], result["warnings"]) == (1, "REPRODUCED", [])
+
+
+def test_the_documented_probes_are_reproduced_with_no_warning(tmp_path):
+    shop, _ = example.make_shop(tmp_path)
+    write(
+        shop, {"web/price.ts": "export function cents(euros: number): number {\n  return Math.floor(euros * 100);\n}\n"}
+    )
+    done = prooftier("check", "-", "--repo", shop, "--format", "json", input=block("docs/probes.md", "json"))
+    result = json.loads(done.stdout)
+    assert ([finding["tier"] for finding in result["findings"]], result["warnings"]) == (["REPRODUCED"] * 3, [])
+    assert result["findings"][0]["reproduction"]["fix"] == "fixes"
 
 
 def test_every_setting_is_documented():

@@ -109,6 +109,55 @@ def test_a_deleted_file_is_proved_by_the_base(judged):
     assert judged({"lib.py": loader, "p_tax.py": "NAME = 'tax'\n"}, {"p_tax.py": None}, probed)["tier"] == "REPRODUCED"
 
 
+def test_every_run_can_import_the_cited_files_own_project(judged):
+    path, project = "apps/stats/src/lib.py", {"apps/stats/pyproject.toml": "[project]\nname = 'stats'\n"}
+    edited = UNSAFE.replace("sum(xs)", "float(sum(xs))")
+    finding = judged(project | {path: UNSAFE}, {path: edited}, ON_DIVISION | {"path": path, "quote": "float(sum(xs))"})
+    assert finding["reproduction"]["origin_reason"].startswith("On the base the probe raised ZeroDivisionError")
+    assert judged({path: SAFE}, {path: UNSAFE}, ON_GUARD | {"path": path})["tier"] == "REPRODUCED"
+
+
+TS_GUARD = "  if (!xs.length) return 0;\n"
+TS_SUM = "  return xs.reduce((a, b) => a + b);\n"
+TS_FORMS = {
+    "script": {"script": "import { sum } from './lib';\nsum([]);", "expect": {"raises": "TypeError"}},
+    "call": {"call": "lib.ts:sum", "args": [[]], "expect": {"raises": "TypeError"}},
+    "test": {
+        "test": "import { test } from 'node:test';\nimport { sum } from './lib';\ntest('empty', () => { sum([]); });",
+        "expect": {"raises": "TypeError"},
+    },
+}
+
+
+@pytest.mark.parametrize("form", TS_FORMS)
+def test_the_controls_hold_in_typescript(judged, form):
+    safe, unsafe = (
+        {"lib.ts": f"export function sum(xs: number[]) {{\n{guard}{TS_SUM}}}\n"} for guard in (TS_GUARD, "")
+    )
+    finding = {"path": "lib.ts", "title": "Throws", "probe": TS_FORMS[form]}
+    on_sum = finding | {"quote": TS_SUM, "suggestion": "return xs.reduce((a, b) => a + b, 0);"}
+    for before, cited, fix in (
+        (safe, on_sum, "fixes"),
+        ({"lib.ts": "export const a = 1;\n"}, on_sum, "fixes"),
+        (safe, finding | {"quote": TS_GUARD}, None),
+    ):
+        proof = judged(before, unsafe, cited)["reproduction"]
+        assert (proof["outcome"], proof["origin"], proof["fix"]) == ("reproduced", "introduced", fix), proof
+
+
+@pytest.mark.parametrize(
+    "probe",
+    [
+        {"call": "lib:mean", "args": [[]], "expect": PROBE["expect"]},
+        {"test": "from lib import mean\ndef test_empty():\n    assert mean([1, 2]) == 1"},
+    ],
+    ids=["call", "test"],
+)
+def test_a_new_function_is_introduced_in_every_form(judged, probe):
+    finding = judged({"lib.py": "A = 1\n"}, {"lib.py": UNSAFE}, ON_DIVISION | {"probe": probe})
+    assert finding["reproduction"]["origin"] == "introduced"
+
+
 OTHER = FAR + "def share(n):\n    return 1 / {}\n"
 
 
