@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def confine(limits: dict[str, Any]) -> None:
+def confine(limits: dict[str, Any], reserved: int = 0) -> None:
+    """`reserved` is address space that the runtime claims before it runs anything, and leaves untouched."""
     most = {
         # Twice the memory that may be in use, since address space that is only reserved counts here too.
-        resource.RLIMIT_DATA: 2 * limits["memory"],
+        resource.RLIMIT_DATA: 2 * limits["memory"] + reserved,
         resource.RLIMIT_FSIZE: limits["scratch"],
         resource.RLIMIT_NOFILE: limits["open_files"],
         resource.RLIMIT_NPROC: limits["process_rlimit"],

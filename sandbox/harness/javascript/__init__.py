@@ -5,7 +5,7 @@ In process 1, `runs` starts a new `node` for each run and reads its `notes`. The
 | Files | Job |
 |---|---|
 | `loader`, `esm-hooks`, `resolve`, `packages`, `tsconfig` | Find and load the repository's modules |
-| `sources`, `esbuild`, `prepare` | Transpile what Node cannot run, once for all runs |
+| `sources`, `esbuild`, `metadata`, `prepare` | Transpile what Node cannot run, once for all runs |
 | `hooks`, `tripwire`, `patches`, `hangs` | Answer the calls that the worker put into the probe and the cited file |
 | `frames`, `raised`, `excuses` | Describe an exception |
 | `probe`, `call`, `tests`, `vitest`, `jest` | Run the three forms |

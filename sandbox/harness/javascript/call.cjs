@@ -9,7 +9,8 @@ const { resolveInSource } = require('./resolve.cjs');
 const MOST_RETURNED = 1024 ** 2;
 const [, specifier, name] = /^(.*):(.*)$/s.exec(job.call);
 
-const unfit = (what) => refuse('call_unfit', `The \`call\` names ${what}; name a function of the repository, or write a \`script\`.`);
+const unfit = (what) =>
+  refuse('call_unfit', `The \`call\` names ${what}; name a function of the repository, or write a \`script\`.`);
 
 function targetFile() {
   const spellings = [`./${specifier}`, specifier, `${job.root}/${specifier}`];

@@ -4,6 +4,7 @@ const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { job, refuse, relative } = require('./job.cjs');
+const { isDeclaredModule, isForeign } = require('./packages.cjs');
 const { compilerOptions } = require('./tsconfig.cjs');
 
 const BATCH = 400;
@@ -32,6 +33,25 @@ function settings({ file, text }) {
   };
 }
 
+// Node gives an ES module the whole of a CommonJS module as its default. Compilers and bundlers look for `.default`.
+function importsAsNodeDoes(file) {
+  const { module: system, moduleResolution } = compilerOptions(file);
+  const isForNode = !isForeign(file) || /^node(1[6-9]|2\d|next)$/i.test(moduleResolution ?? system);
+  return isDeclaredModule(file) && isForNode;
+}
+
+// esbuild's namespace of a module is a copy. So it cannot be called, as `import * as express` is without
+// `esModuleInterop`, and in a cycle of imports it lacks what the module exports later.
+function withOwnNamespaces(code, file) {
+  const isModule = importsAsNodeDoes(file) ? 'mod?.[Symbol.toStringTag] === "Module"' : 'mod?.__esModule';
+  const callable = 'new Proxy(mod, { get: (target, name) => (name === "default" ? target : target[name]) })';
+  const namespace = `${isModule} ? mod : typeof mod === "function" ? ${callable} : __copyToESM(mod, true)`;
+  const tagged = 'Object.defineProperty(__copyToCommonJS(mod), Symbol.toStringTag, { value: "Module" })';
+  return code
+    .replace(/^var __toESM = /m, `var __toESM = (mod) => ${namespace}, __copyToESM = `)
+    .replace(/^var __toCommonJS = /m, `var __toCommonJS = (mod) => ${tagged}, __copyToCommonJS = `);
+}
+
 function collect(folder, number, unit) {
   const code = fs.readFileSync(`${folder}/out/${number}/unit.js`, 'utf8');
   // Before 0.21, esbuild compiles standard decorators as if they were the experimental ones.
@@ -39,7 +59,7 @@ function collect(folder, number, unit) {
     return { failure: 'standard decorators need esbuild 0.21 or later' };
   }
   const { mappings, names } = JSON.parse(fs.readFileSync(`${folder}/out/${number}/unit.js.map`, 'utf8'));
-  return { code, mappings, names };
+  return { code: withOwnNamespaces(code, unit.file), mappings, names };
 }
 
 function runBatch(units, format, folder) {
@@ -53,11 +73,15 @@ function runBatch(units, format, folder) {
   const failures = [];
   // One file that fails keeps esbuild from writing any, so the rest are tried again.
   for (let rest = entries; rest.length; rest = entries.filter((_, number) => !failures[number])) {
-    const done = spawnSync(job.esbuild, [...rest, ...FLAGS, ...FORMAT_FLAGS[format]], { cwd: folder, env: environment });
+    const done = spawnSync(job.esbuild, [...rest, ...FLAGS, ...FORMAT_FLAGS[format]], {
+      cwd: folder,
+      env: environment,
+    });
     if (done.status === 0) break;
     const said = String(done.stderr || done.error);
     const found = [...said.matchAll(FAILURE)];
-    if (!found.length) refuse('harness_failed', `esbuild failed (${said.trim().slice(0, 200)}); run \`prooftier doctor\`.`);
+    if (!found.length)
+      refuse('harness_failed', `esbuild failed (${said.trim().slice(0, 200)}); run \`prooftier doctor\`.`);
     for (const [, message, number, line] of found) failures[number] ??= { failure: `line ${line}: ${message}` };
   }
   return units.map((unit, number) => failures[number] ?? collect(folder, number, unit));

@@ -24,7 +24,8 @@ export async function resolve(specifier, context, next) {
     return await next(specifier, context);
   } catch (error) {
     // Code written for a bundler leaves the suffix off a package's file, as `require` may.
-    if (!/^ERR_(MODULE_NOT_FOUND|UNSUPPORTED_DIR)/.test(error.code) || !inRepository(fileOf(context.parentURL))) throw error;
+    if (!/^ERR_(MODULE_NOT_FOUND|UNSUPPORTED_DIR)/.test(error.code) || !inRepository(fileOf(context.parentURL)))
+      throw error;
     return at(createRequire(context.parentURL).resolve(specifier));
   }
 }
@@ -41,7 +42,10 @@ export async function load(url, context, next) {
   if (!inRepository(file) || file.endsWith('.node')) return next(url, context);
   if (file.endsWith('.json')) {
     const names = Object.keys(Object(require(file))).filter((name) => name !== 'default');
-    const exported = names.map((name, index) => [`const v${index} = json[${JSON.stringify(name)}];`, `export { v${index} as ${JSON.stringify(name)} };`]);
+    const exported = names.map((name, index) => [
+      `const v${index} = json[${JSON.stringify(name)}];`,
+      `export { v${index} as ${JSON.stringify(name)} };`,
+    ]);
     const json = `const json = JSON.parse(${JSON.stringify(sources.textOf(file))}); export default json;`;
     return asModule([json, ...exported.flat()].join('\n'));
   }
@@ -49,5 +53,7 @@ export async function load(url, context, next) {
   if (!sources.isModule(file)) return { format: 'commonjs', shortCircuit: true };
   note('imported', relative(file));
   const code = codeOf(file, 'module');
-  return asModule(code.includes('import.meta.env') ? `import.meta.env = process.env; ${code.replace(/^#!.*/, '')}` : code);
+  return asModule(
+    code.includes('import.meta.env') ? `import.meta.env = process.env; ${code.replace(/^#!.*/, '')}` : code,
+  );
 }

@@ -7,23 +7,45 @@ const { split } = require('./packages.cjs');
 
 const SEAL_CODES = new Set([
   ...['EROFS', 'EACCES', 'EPERM', 'ENOSPC', 'EFBIG', 'EMFILE', 'EAGAIN', 'ERR_WORKER_INIT_FAILED', 'SQLITE_READONLY'],
-  ...['ENETUNREACH', 'ENETDOWN', 'EHOSTUNREACH', 'ECONNREFUSED', 'EADDRNOTAVAIL', 'ENOTFOUND', 'EAI_AGAIN', 'ESERVFAIL'],
+  ...[
+    'ENETUNREACH',
+    'ENETDOWN',
+    'EHOSTUNREACH',
+    'ECONNREFUSED',
+    'EADDRNOTAVAIL',
+    'ENOTFOUND',
+    'EAI_AGAIN',
+    'ESERVFAIL',
+  ],
 ]);
 const MEMORY_CODES = new Set(['ENOMEM', 'ERR_MEMORY_ALLOCATION_FAILED', 'ERR_WORKER_OUT_OF_MEMORY']);
 const NO_MEMORY = /^Array buffer allocation failed|^WebAssembly.*(Out of memory|could not allocate)/;
-const NOT_FOUND = /^(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)|Could not locate module) ['"]?([^'"\s]+)/;
-const LOADER_CODES = /^ERR_(REQUIRE_(ESM|ASYNC|CYCLE)|PACKAGE_|UNKNOWN_(FILE_EXT|BUILTIN)|UNSUPPORTED_(DIR|ESM|NODE_MOD)|DLOPEN|IMPORT_)/;
+const NOT_FOUND =
+  /^(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)|Could not locate module) ['"]?([^'"\s]+)/;
+const LOADER_CODES =
+  /^ERR_(REQUIRE_(ESM|ASYNC|CYCLE)|PACKAGE_|UNKNOWN_(FILE_EXT|BUILTIN)|UNSUPPORTED_(DIR|ESM|NODE_MOD)|DLOPEN|IMPORT_)/;
 const SHELL_CANNOT_RUN = [126, 127];
 const GIT_FATAL = 128;
 // Other runtimes have these, or a later Node does, or a bundler puts them in.
-const GLOBALS = /^(window|document|self|location|navigator|(local|session)Storage|crypto|File|FileReader|WebSocket|CustomEvent|DOMParser|XMLHttpRequest|HTML\w*Element|Element|Image|\w+Observer|\w+AnimationFrame|indexedDB|chrome|Bun|Deno|Iterator|Temporal|URLPattern|React|__[A-Z_]+__|__prooftier\w*)$/;
+const GLOBALS =
+  /^(window|document|self|location|navigator|(local|session)Storage|crypto|File|FileReader|WebSocket|CustomEvent|DOMParser|XMLHttpRequest|HTML\w*Element|Element|Image|\w+Observer|\w+AnimationFrame|indexedDB|chrome|Bun|Deno|Iterator|Temporal|URLPattern|React|__[A-Z_]+__|__prooftier\w*)$/;
 const METHODS = [
   [Array.prototype, 'toSorted toReversed toSpliced with'],
   [Set.prototype, 'union intersection difference symmetricDifference isSubsetOf isSupersetOf isDisjointFrom'],
   [String.prototype, 'isWellFormed toWellFormed'],
   [Object.getPrototypeOf(Object.getPrototypeOf([].keys())), 'toArray take drop'],
-  ...[[Object, 'groupBy'], [Array, 'fromAsync'], [Promise, 'withResolvers try'], [RegExp, 'escape'], [Error, 'isError']],
-  ...[[URL, 'canParse'], [Uint8Array, 'fromBase64 fromHex'], [process, 'getBuiltinModule loadEnvFile']],
+  ...[
+    [Object, 'groupBy'],
+    [Array, 'fromAsync'],
+    [Promise, 'withResolvers try'],
+    [RegExp, 'escape'],
+    [Error, 'isError'],
+  ],
+  ...[
+    [URL, 'canParse'],
+    [Uint8Array, 'fromBase64 fromHex'],
+    [process, 'getBuiltinModule loadEnvFile'],
+  ],
 ].flatMap(([owner, names]) => names.split(' ').filter((name) => !(name in owner)));
 
 function missingImport({ code, message }) {
@@ -57,6 +79,7 @@ function feature({ name, message }) {
   const [, global] = (name === 'ReferenceError' && /^(\S+) is not defined/.exec(message)) || [];
   // A finding may be about just that, as when code for the browser runs on a server.
   if (global && GLOBALS.test(global) && !job.expect.message?.includes(global)) return `the global \`${global}\``;
+  if (/^(__prooftier_meta|\(intermediate value\)\.glob|require\.context)\b/.test(message)) return 'a bundler';
   const [, method] = (name === 'TypeError' && /\.(\w+) is not a function/.exec(message)) || [];
   return METHODS.includes(method) ? `a later Node for \`${method}\`` : undefined;
 }

@@ -1,7 +1,7 @@
 // Reads a stack, and says whose code each frame runs.
 'use strict';
 const { fileURLToPath } = require('node:url');
-const { job, inRepository, relative } = require('./job.cjs');
+const { inRepository, relative } = require('./job.cjs');
 const { isHosted } = require('./framework.cjs');
 const { isFile } = require('./packages.cjs');
 const { sourceLine } = require('./sources.cjs');

@@ -13,7 +13,9 @@ const upFrom = (folder) => (inRepository(folder) ? [folder, ...upFrom(path.dirna
 const folders = job.workdir === job.root && job.cited ? upFrom(path.dirname(job.cited.file)) : upFrom(job.workdir);
 
 function installed(name) {
-  const folder = folders.map((above) => `${above}/node_modules/${name}`).find((found) => isFile(`${found}/package.json`));
+  const folder = folders
+    .map((above) => `${above}/node_modules/${name}`)
+    .find((found) => isFile(`${found}/package.json`));
   return folder && realpathSync(folder);
 }
 

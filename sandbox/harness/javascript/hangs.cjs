@@ -62,7 +62,9 @@ function install(isFinished) {
 }
 
 module.exports = {
-  ...{ awaited, install, looping },
+  awaited,
+  install,
+  looping,
   entering: () => beat('probe', () => inRepositoryCode(here())),
   reaching: () => (++reaches < 1024 || reaches % 1024 === 0) && beat('cited', citedLine),
   iterating: (iterable) => (loopIsProbes = typeof iterable?.next !== 'function' && !iterable?.[Symbol.asyncIterator]),

@@ -73,7 +73,12 @@ function own(error) {
 function probeHooks(global) {
   const patches = new Patches(global);
   return {
-    ...Object.fromEntries(['imported', 'assigning', 'assigningGlobal', 'mutating', 'setter'].map((name) => [name, patches[name].bind(patches)])),
+    ...Object.fromEntries(
+      ['imported', 'assigning', 'assigningGlobal', 'mutating', 'setter'].map((name) => [
+        name,
+        patches[name].bind(patches),
+      ]),
+    ),
     caught,
     own,
     thrown: (error, isHandedOn) => (isHandedOn ? error : own(error)),
@@ -108,7 +113,9 @@ function probeHooks(global) {
         if (owner) return owner[name];
         throw own(new SyntaxError(`The module '${specifier}' has no export named '${name}'`));
       };
-      return names.map(([name, isLive]) => (isLive ? new Live(() => read(name)) : name === 'default' || name === '*' ? read(name) : namespace[name]));
+      return names.map(([name, isLive]) =>
+        isLive ? new Live(() => read(name)) : name === 'default' || name === '*' ? read(name) : namespace[name],
+      );
     },
     load(get) {
       const step = () => ({ namespace: get() });
@@ -116,7 +123,10 @@ function probeHooks(global) {
     },
     loadAsync(get) {
       const mark = tripwire?.mark();
-      return get().then((namespace) => ({ namespace }), (error) => (tripwire ? tripwire.failImport(error, mark) : Promise.reject(error)));
+      return get().then(
+        (namespace) => ({ namespace }),
+        (error) => (tripwire ? tripwire.failImport(error, mark) : Promise.reject(error)),
+      );
     },
     ...tripwire?.hooks,
     ...(job.test && require('./tests.cjs').hooks),
@@ -131,6 +141,7 @@ function install(global, more) {
   const scope = { require: createRequire(file), __filename: file, __dirname: job.workdir };
   const hooks = { ...probeHooks(global), scope, meta: { ...metaOf(file), main: true }, ...more };
   installCited(global);
+  tripwire?.install(global);
   if (job.test) require('./tests.cjs').install();
   Object.defineProperty(global, '__prooftier_probe', { value: hooks, configurable: true });
   global.Error.stackTraceLimit = 100;

@@ -15,14 +15,19 @@ const DROPPED = [
   ...['collectCoverage', 'coverageThreshold', 'testResultsProcessor', 'watchPlugins', 'workerIdleMemoryLimit'],
   ...['extensionsToTreatAsEsm', 'injectGlobals', 'automock'],
 ];
-const BABEL_CONFIGS = ['.babelrc', '.babelrc.js', '.babelrc.json', ...['js', 'cjs', 'json'].map((suffix) => `babel.config.${suffix}`)];
+const BABEL_CONFIGS = [
+  '.babelrc',
+  '.babelrc.js',
+  '.babelrc.json',
+  ...['js', 'cjs', 'json'].map((suffix) => `babel.config.${suffix}`),
+];
 const CODE = '\\.[cm]?[jt]sx?$';
 const SUFFIXES = ['js', 'mjs', 'cjs', 'jsx', 'ts', 'mts', 'cts', 'tsx', 'json', 'node'];
 const MEETING_POINT = "require('node:os')[Symbol.for('prooftier')]";
 
 async function readConfig(file) {
   const exported = createRequire(file)(file);
-  const config = file.endsWith('/package.json') ? exported.jest : exported.default ?? exported;
+  const config = file.endsWith('/package.json') ? exported.jest : (exported.default ?? exported);
   return { ...(await (typeof config === 'function' ? config() : config)) };
 }
 
@@ -30,11 +35,20 @@ async function readConfig(file) {
 function transforms(config, rootDir) {
   const { resolve } = createRequire(`${rootDir}/package.json`);
   const find = (name) => (/^(\.|<rootDir>)/.test(name) ? path.resolve(rootDir, name.replace('<rootDir>', '.')) : name);
-  const presetFile = config.preset && (/\.(js|json|cjs)$/.test(config.preset) ? config.preset : `${config.preset}/jest-preset`);
+  const presetFile =
+    config.preset && (/\.(js|json|cjs)$/.test(config.preset) ? config.preset : `${config.preset}/jest-preset`);
   const preset = presetFile ? require(resolve(find(presetFile))) : {};
   const usesBabel = BABEL_CONFIGS.some((name) => isFile(`${rootDir}/${name}`));
-  const own = config.transform || preset.transform ? { ...config.transform, ...preset.transform, ...config.transform } : usesBabel ? { [CODE]: 'babel-jest' } : {};
-  const located = (name) => (name === 'babel-jest' ? createRequire(resolve('jest')).resolve(name, { paths: [rootDir, installed('jest')] }) : resolve(find(name)));
+  const own =
+    config.transform || preset.transform
+      ? { ...config.transform, ...preset.transform, ...config.transform }
+      : usesBabel
+        ? { [CODE]: 'babel-jest' }
+        : {};
+  const located = (name) =>
+    name === 'babel-jest'
+      ? createRequire(resolve('jest')).resolve(name, { paths: [rootDir, installed('jest')] })
+      : resolve(find(name));
   const wrapped = Object.entries(own).map(([pattern, entry]) => {
     const [name, options = {}] = [entry].flat();
     return [pattern, [`${__dirname}/jest-transform.cjs`, { inner: located(name), options }]];
@@ -59,7 +73,11 @@ async function run() {
   const testFile = writeTest();
   // A test has a realm and a module registry of its own. Only Node's modules are the same on both sides.
   require('node:os')[Symbol.for('prooftier')] = (global) => hooks.install(global, { asNamespace: loader.asNamespace });
-  require('./jest-resolver.cjs').configure(path.dirname(testFile), config.resolver?.replace('<rootDir>', rootDir), rootDir);
+  require('./jest-resolver.cjs').configure(
+    path.dirname(testFile),
+    config.resolver?.replace('<rootDir>', rootDir),
+    rootDir,
+  );
   for (const name of DROPPED) delete config[name];
   Object.assign(config, {
     ...{ rootDir, roots: [path.dirname(testFile)], testMatch: ['**/__probe__.test.js'], cacheDirectory: '/tmp/.jest' },

@@ -25,7 +25,8 @@ function refuse(code, reason) {
   process.kill(process.pid, 'SIGKILL');
 }
 
-const inRepository = (file) => `${file}/`.startsWith(`${job.root}/`) && !file.includes('/node_modules/');
+const isInstalled = (file) => file.includes('/node_modules/') && file !== job.cited?.file;
+const inRepository = (file) => `${file}/`.startsWith(`${job.root}/`) && !isInstalled(file);
 const relative = (file) => (file.startsWith(`${job.root}/`) ? file.slice(job.root.length + 1) : file);
 
 module.exports = { job, note, noteOnce, refuse, inRepository, relative };

@@ -9,8 +9,10 @@ const { fileURLToPath, pathToFileURL } = require('node:url');
 const { job, inRepository, note, relative } = require('./job.cjs');
 const { codeOf, noteLoading, standIn } = require('./loading.cjs');
 const { resolveImportOnly, resolveInSource } = require('./resolve.cjs');
+const { isDeclaredModule, isForeign } = require('./packages.cjs');
 const sources = require('./sources.cjs');
 
+const loadedExports = new WeakSet();
 let hooksAreRegistered = false;
 
 // They need a thread of their own, so a run that has no ES module does without them.
@@ -19,7 +21,7 @@ function registerHooks() {
   hooksAreRegistered = true;
 }
 
-const convertsInstalled = (file) => !process.features.require_module && sources.isDeclaredModule(file);
+const convertsInstalled = (file) => !process.features.require_module && isDeclaredModule(file);
 
 // What the code takes for the file that Node was started with.
 function isMain(file) {
@@ -71,21 +73,23 @@ function install() {
     noteLoading(file);
     const expression = standIn(file);
     if (expression) module._compile(`module.exports = ${expression}`, `${__dirname}/stand-in`);
-    else if (inRepository(file) || sources.isForeign(file) || convertsInstalled(file)) compile(module, file);
+    else if (inRepository(file) || isForeign(file) || convertsInstalled(file)) compile(module, file);
     else loadScript.call(this, module, file);
+    if (Object(module.exports) === module.exports) loadedExports.add(module.exports);
   };
 }
 
 function isImportedNatively(file) {
   if (!/^\/.*\.[cm]?[jt]sx?$/.test(file) || job.converts) return false;
-  if (!inRepository(file)) return sources.isDeclaredModule(file);
-  return sources.isModule(file) && (job.awaits || !sources.isForeign(file));
+  if (!inRepository(file)) return isDeclaredModule(file);
+  return sources.isModule(file) && (job.awaits || !isForeign(file));
 }
 
 // As a namespace. TypeScript's `default` is that of a transpiled module; Node's is always the whole of `exports`.
 function asNamespace(exports, file = '') {
   const isTranspiled = exports?.__esModule || exports?.[Symbol.toStringTag] === 'Module';
-  const isAsNodeHasIt = !job.converts && file.startsWith('/') && job.language === 'javascript' && sources.isScript(file);
+  const isAsNodeHasIt =
+    !job.converts && file.startsWith('/') && job.language === 'javascript' && sources.isScript(file);
   const namespace = Object.create(null);
   for (const name of Object(exports) === exports ? Object.keys(exports) : []) {
     Object.defineProperty(namespace, name, { get: () => exports[name], enumerable: true, configurable: true });
@@ -108,4 +112,4 @@ async function importForProbe(given) {
   return import(inRepository(file) ? pathToFileURL(file).href + query : `prooftier:${request}`);
 }
 
-module.exports = { asNamespace, convertsInstalled, importForProbe, install, installResolver, metaOf };
+module.exports = { asNamespace, convertsInstalled, importForProbe, install, installResolver, loadedExports, metaOf };

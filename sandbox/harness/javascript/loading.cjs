@@ -21,7 +21,8 @@ function stem(file) {
 function isCopy(file) {
   const { folder, manifest } = packageOf(job.cited.file);
   if (file.includes(`/node_modules/${manifest.name}/`)) return true;
-  const isSameName = stem(file) === stem(job.cited.file) || file.replace(/\.\w+$/, '') === job.cited.file.replace(/\.\w+$/, '');
+  const isSameName =
+    stem(file) === stem(job.cited.file) || file.replace(/\.\w+$/, '') === job.cited.file.replace(/\.\w+$/, '');
   return inRepository(file) && (isSameName || /^\/(dist|build)\//.test(file.slice(folder.length)));
 }
 
@@ -36,7 +37,8 @@ function noteLoading(file) {
 // An expression for what a bundler would make of a file that is not code.
 function standIn(file) {
   if (UNKNOWN.test(file)) throw lacking(`a loader for ${relative(file)}`);
-  if (STYLES.test(file)) return 'new Proxy({}, { get: (_, name) => (/^(then|__esModule)$/.test(String(name)) ? undefined : name) })';
+  if (STYLES.test(file))
+    return 'new Proxy({}, { get: (_, name) => (/^(then|__esModule)$/.test(String(name)) ? undefined : name) })';
   return ASSETS.test(file) ? JSON.stringify(`/${relative(file)}`) : undefined;
 }
 

@@ -3,7 +3,11 @@
 const { job, note, refuse } = require('./job.cjs');
 const framework = require('./framework.cjs');
 
-const lacks = (what) => refuse('missing_import', `The test needs ${what}, which the sandbox lacks, so use \`node:test\` and \`node:assert\`.`);
+const lacks = (what) =>
+  refuse(
+    'missing_import',
+    `The test needs ${what}, which the sandbox lacks, so use \`node:test\` and \`node:assert\`.`,
+  );
 
 // A test that imports no framework still gets the usual names.
 function runWithNodeTest() {

@@ -41,17 +41,17 @@ class Node:
         self._started = time.monotonic()
         self.process = os.fork()
         if not self.process:
-            self._become(command, job["workdir"])
+            self._become(command, job["workdir"], job.get("reserved", 0))
         for stream in self.streams:
             os.close(stream.far_end)
 
-    def _become(self, command: list[str], folder: str) -> None:
+    def _become(self, command: list[str], folder: str, reserved: int) -> None:
         try:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             for descriptor, stream in enumerate(self.streams, 1):
                 os.dup2(stream.far_end, descriptor)
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-            confine(self._limits)
+            confine(self._limits, reserved)
             os.chdir(folder)
             os.execve(command[0], command, {**os.environ, **_ENVIRONMENT})
         except OSError as error:

@@ -38,6 +38,14 @@ const packageIn = remembered((folder) => {
 
 const packageOf = (file) => packageIn(path.dirname(file));
 
+// Whether Node itself would take it for an ES module.
+function isDeclaredModule(file) {
+  return /\.m[jt]s$/.test(file) || (!/\.c[jt]s$/.test(file) && packageOf(file).manifest.type === 'module');
+}
+
+// Whether its suffix is one that Node cannot run.
+const isForeign = (file) => /\.([cm]?ts|[jt]sx)$/.test(file);
+
 function split(specifier) {
   const [, name, rest] = /^((?:@[^/]*\/)?[^/]*)(.*)$/s.exec(specifier);
   return { name, subpath: `.${rest}` };
@@ -85,7 +93,9 @@ function lookUp(table, key) {
 function choices(value, conditions) {
   if (typeof value === 'string') return [value];
   const applies = ([condition]) => Array.isArray(value) || conditions.includes(condition);
-  return Object.entries(value ?? {}).filter(applies).flatMap(([, inner]) => choices(inner, conditions));
+  return Object.entries(value ?? {})
+    .filter(applies)
+    .flatMap(([, inner]) => choices(inner, conditions));
 }
 
 // The files that an `exports` or `imports` field offers for a key, best first.
@@ -96,4 +106,15 @@ function offered(folder, field, key, conditions) {
   return targets.map((target) => path.join(folder, target.replaceAll('*', match.star)));
 }
 
-module.exports = { isFile, lookUp, offered, packageOf, readJson, remembered, split, workspace };
+module.exports = {
+  isDeclaredModule,
+  isFile,
+  isForeign,
+  lookUp,
+  offered,
+  packageOf,
+  readJson,
+  remembered,
+  split,
+  workspace,
+};

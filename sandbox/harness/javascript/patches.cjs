@@ -1,7 +1,9 @@
 // Judges each change that the probe is about to make to an object. The worker puts the calls into the probe.
 'use strict';
 const { isMap, isSet, isModuleNamespaceObject, isProxy } = require('node:util').types;
+const { runInThisContext } = require('node:vm');
 const { job, noteOnce } = require('./job.cjs');
+const { loadedExports } = require('./loader.cjs');
 const { isError, isProbes } = require('./raised.cjs');
 
 const MOST_SHARED = 50_000;
@@ -20,6 +22,7 @@ class Patches {
   #cleared = new WeakSet();
   #ownGlobals = new Set();
   #global;
+  #globals;
 
   constructor(global) {
     this.#global = global;
@@ -27,6 +30,7 @@ class Patches {
 
   imported(exports) {
     if (!isObject(exports) || this.#modules.has(exports) || exports === this.#global.process) return exports;
+    if (valueAt(exports, 'runInThisContext') === runInThisContext) noteOnce('patched', 'uses `vm`');
     this.#modules.add(exports);
     const found = new Set([exports]);
     // Exports that were transpiled are getters.
@@ -75,8 +79,12 @@ class Patches {
 
   #isInput(target, key) {
     const { process } = this.#global;
-    const isSetting = Object.entries(INPUTS).some(([name, keys]) => target === this.#global[name] && keys.includes(key));
-    return isSetting || target === process.env || target === process.argv;
+    const isSetting = Object.entries(INPUTS).some(
+      ([name, keys]) => target === this.#global[name] && keys.includes(key),
+    );
+    // A constant that a bundler would put in, such as `__DEV__`.
+    const isConstant = target === this.#global && /^__[A-Z_]+__$/.test(key);
+    return isSetting || isConstant || target === process.env || target === process.argv;
   }
 
   #isPatch(target, key, isResult) {
@@ -86,22 +94,20 @@ class Patches {
     if (this.#isInput(target, key)) return false;
     if (isError(target)) return !isProbes(target) || key === 'stack' || key === '';
     const owner = typeof target === 'function' ? target : valueAt(target, 'constructor');
-    const isCode = typeof owner === 'function' && (owner === target || owner.prototype === target);
-    if ((isCode && !this.#isProbes(owner)) || this.#isGlobal(target) || this.#isModule(target)) return true;
-    if (key === '' && !Array.isArray(target) && this.#hasForeignClass(target) && !isResult) return true;
+    const isCode = typeof owner === 'function' && (owner === target ? !isResult : owner.prototype === target);
+    if ((isCode && !this.#isProbes(owner)) || this.#isGlobal(target) || loadedExports.has(target)) return true;
+    if (key === '' && !isResult && this.#hasForeignClass(target)) return true;
     this.#cleared.add(target);
     return this.#replacesMethod(target, key);
   }
 
   #isGlobal(target) {
     const global = this.#global;
-    const lazy = [global, global.process, global.process.versions, global.performance, global.crypto];
-    return lazy.includes(target) || Object.getOwnPropertyNames(global).some((name) => valueAt(global, name) === target);
-  }
-
-  #isModule(target) {
-    const isOne = (module) => module === target || module.exports === target;
-    return target === require.cache || Object.values(require.cache).some(isOne);
+    this.#globals ??= new Set([
+      ...[global, global.process, global.process.versions, global.performance, global.crypto, require.cache],
+      ...Object.getOwnPropertyNames(global).map((name) => valueAt(global, name)),
+    ]);
+    return this.#globals.has(target);
   }
 
   #hasForeignClass(target) {
@@ -120,7 +126,8 @@ class Patches {
   }
 
   #isProbes(callable) {
-    const isDeclared = job.probe.declared.includes(callable.name) && /^class[^{]*\{\s*\}$/.test(toString.call(callable));
+    const isDeclared =
+      job.probe.declared.includes(callable.name) && /^class[^{]*\{\s*\}$/.test(toString.call(callable));
     return isDeclared || callable._isMockFunction || toString.call(callable).includes('__prooftier_probe');
   }
 }

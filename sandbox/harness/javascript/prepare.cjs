@@ -7,6 +7,7 @@ const { SourceTextModule } = require('node:vm');
 const { job, inRepository, note, refuse } = require('./job.cjs');
 const { isHosted, name: framework } = require('./framework.cjs');
 const loader = require('./loader.cjs');
+const { isForeign } = require('./packages.cjs');
 const sources = require('./sources.cjs');
 
 const MOST_BYTES = 16 * 1024 ** 2;
@@ -36,7 +37,10 @@ function transpileImports(start, format) {
       const { code = sources.textOf(file), mappings = '', failure = '' } = results.get(file) ?? {};
       awaits ||= AWAITS.test(failure);
       bytes += mappings && code.length + mappings.length;
-      return resolved([...code.matchAll(SPECIFIER)].map((match) => match[1]), file);
+      return resolved(
+        [...code.matchAll(SPECIFIER)].map((match) => match[1]),
+        file,
+      );
     });
   }
   return awaits;
@@ -44,7 +48,7 @@ function transpileImports(start, format) {
 
 function compiles(file) {
   try {
-    return sources.isScript(file) || (!sources.isForeign(file) && Boolean(new SourceTextModule(sources.textOf(file))));
+    return sources.isScript(file) || (!isForeign(file) && Boolean(new SourceTextModule(sources.textOf(file))));
   } catch {
     return false;
   }
@@ -54,18 +58,23 @@ function checkCited({ file, path, edited }, format) {
   // A framework may have a transform of its own for what esbuild cannot read.
   if (compiles(file) || (isHosted && !edited)) return;
   const [{ failure }] = sources.transpileAll([file], format);
-  if (failure) refuse('cited_file_unreadable', `The sandbox cannot compile ${path} (${failure}); it may need a newer image.`);
+  if (failure)
+    refuse(
+      'cited_file_unreadable',
+      `The sandbox cannot compile ${path} (${failure}); it may need a newer esbuild or Node.`,
+    );
   if (job.cited.lines) sources.transpileAll([file], format, 'knock_out');
 }
 
 loader.installResolver();
 const called = job.call ? [require('./call.cjs').targetFile()] : [];
 const start = [...called, ...resolved(job.probe.specifiers, job.probe.file)];
-const converts = framework !== 'vitest' && [job.cited?.file ?? '', ...start].some(sources.isForeign);
+const requiresModule = resolved(job.probe.required, job.probe.file).filter(inRepository).some(sources.isModule);
+const converts = framework !== 'vitest' && (requiresModule || [job.cited?.file ?? '', ...start].some(isForeign));
 const awaits = converts && transpileImports(start, 'commonjs');
 if (awaits) transpileImports(start, 'module');
 if (job.cited) checkCited(job.cited, converts && !awaits ? 'commonjs' : 'module');
-if (sources.isForeign(job.probe.file)) {
+if (isForeign(job.probe.file)) {
   for (const variant of ['watched', 'knock_out']) sources.transpileAll([job.probe.file], 'module', variant);
 }
 writeFileSync(`${__dirname}/transpiled`, JSON.stringify(sources.store()));

@@ -25,8 +25,7 @@ function compile(names) {
 
 function watchExceptions() {
   if (tripwire) {
-    const goOn = (error) => tripwire.absorbs(error) || tripwire.passOver(error);
-    process.on('uncaughtException', goOn).on('unhandledRejection', goOn);
+    process.on('uncaughtException', tripwire.goOn).on('unhandledRejection', tripwire.goOn);
   } else if (!job.test) {
     // Node's own ending is kept: the message, the status, and any handler that the repository installs.
     process.on('uncaughtExceptionMonitor', (error) => {
@@ -69,7 +68,7 @@ function run(globals = {}) {
   } finally {
     isFinished = !isModule;
   }
-  if (isModule) ending.catch(throwLater).then(() => (isFinished = true));
+  if (isModule) ending.then(undefined, throwLater).then(() => (isFinished = true));
 }
 
 module.exports = { run };

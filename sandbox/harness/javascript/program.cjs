@@ -1,6 +1,7 @@
 // The probe as one expression of plain JavaScript, for whichever host loads its imports.
 'use strict';
 const { job, refuse } = require('./job.cjs');
+const { isForeign } = require('./packages.cjs');
 const sources = require('./sources.cjs');
 
 const { file } = job.probe;
@@ -13,7 +14,7 @@ function invalid(why) {
 }
 
 function body() {
-  if (!sources.isForeign(file)) return sources.textOf(file);
+  if (!isForeign(file)) return sources.textOf(file);
   const { code, failure } = sources.transpileAll([file], 'module')[0];
   if (failure) invalid(failure);
   return code.replace(ADDED_IMPORT, (_, names, from) => `const ${names.replaceAll(' as ', ': ')} = require(${from});`);
@@ -31,7 +32,11 @@ function bindings(loading) {
 // The probe has a scope of its own, so it may declare `require` or `__dirname`. None of its lines moves.
 function program(loading, isAsync) {
   const arrow = isAsync ? 'async () =>' : '() =>';
-  const start = [job.probe.isModule ? '"use strict";' : '', ...bindings(loading), 'let __prooftier_probe_held, __prooftier_probe_lost;'];
+  const start = [
+    job.probe.isModule ? '"use strict";' : '',
+    ...bindings(loading),
+    'let __prooftier_probe_held, __prooftier_probe_lost;',
+  ];
   const whole = `${arrow} { ${start.join(' ')} return (${arrow} {${body()}\n})(); }`;
   return job.test ? `__prooftier_probe.loading(${whole})` : `(${whole})()`;
 }

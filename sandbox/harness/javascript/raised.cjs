@@ -43,8 +43,10 @@ function namesOf(error) {
 }
 
 function messageOf(error) {
-  const message = String(Object(error) === error ? error.message ?? '' : error).slice(0, MESSAGE_CHARACTERS);
-  return message.replace('__prooftier.after(...)', () => job.cited?.callee).replace(/__prooftier_probe\.\w+\(\.\.\.\)/g, '(...)');
+  const message = String(Object(error) === error ? (error.message ?? '') : error).slice(0, MESSAGE_CHARACTERS);
+  return message
+    .replace('__prooftier.after(...)', () => job.cited?.callee)
+    .replace(/__prooftier_probe\.\w+\(\.\.\.\)/g, '(...)');
 }
 
 function failedAssertion(error) {
@@ -81,6 +83,13 @@ function describe(error) {
 }
 
 module.exports = {
-  ...{ checks, describe, failedAssertion, isAssertion, isError, isProbes, noteCitedParameters },
-  ...{ ownedByProbe, thrownAtCitedFile },
+  checks,
+  describe,
+  failedAssertion,
+  isAssertion,
+  isError,
+  isProbes,
+  noteCitedParameters,
+  ownedByProbe,
+  thrownAtCitedFile,
 };

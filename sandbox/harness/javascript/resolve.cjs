@@ -35,7 +35,8 @@ function asPath(base, importer, conditions) {
 
 // What a package points to may be the output of a build, which the source need not have.
 function inPackage(folder, targets, importer) {
-  const find = (bases) => bases.map((base) => asFile(base, importer) ?? asFile(`${base}/index`, importer)).find(Boolean);
+  const find = (bases) =>
+    bases.map((base) => asFile(base, importer) ?? asFile(`${base}/index`, importer)).find(Boolean);
   const inSource = (target) => `${folder}/src${target.slice(folder.length).replace(BUILT, '')}`;
   const sources = targets.map((target) => inSource(target).replace(/(\.(esm|cjs|umd|min))*\.[cm]?js$/, ''));
   const citesSource = job.cited?.file.startsWith(`${folder}/src/`);
@@ -53,11 +54,16 @@ function inWorkspace({ folder, manifest, subpath }, importer, conditions) {
   return inPackage(folder, targets, importer);
 }
 
+function dependsOn(manifest, specifier, fields = ['dependencies', 'devDependencies', 'peerDependencies']) {
+  return fields.some((field) => Object.hasOwn(manifest[field] ?? {}, split(specifier).name));
+}
+
 function aliased(specifier, importer, conditions) {
   const { paths = {}, baseUrl, pathsFolder } = compilerOptions(importer);
   const match = lookUp(paths, specifier);
   const bases = (match?.value ?? []).map((base) => path.resolve(baseUrl ?? pathsFolder, base.replace('*', match.star)));
-  if (baseUrl) bases.push(path.join(baseUrl, specifier));
+  // `import 'redis'` in src/redis.ts means the package, whether or not the sandbox has it.
+  if (baseUrl && !dependsOn(packageOf(importer).manifest, specifier)) bases.push(path.join(baseUrl, specifier));
   return bases.map((base) => asPath(base, importer, conditions)).find((file) => file && !/\.d\.[cm]?ts$/.test(file));
 }
 
@@ -71,14 +77,18 @@ function bare(specifier, importer, conditions) {
     return inPackage(folder, offered(folder, manifest.imports, specifier, conditions), importer);
   }
   const member = workspace(specifier, importer);
-  return member && inWorkspace(member, importer, conditions);
+  // An example may be named after the package that it uses.
+  return (
+    member && !dependsOn(member.manifest, specifier, ['dependencies']) && inWorkspace(member, importer, conditions)
+  );
 }
 
 // A file of the repository, or undefined where Node's own rules are to decide.
 function resolveInSource(specifier, importer, conditions) {
   if (isBuiltin(specifier) || !inRepository(importer)) return undefined;
   const isPath = /^(\.{0,2}\/|\.{1,2}$)/.test(specifier);
-  const base = isPath && path.resolve(path.dirname(importer), specifier) + (/(^|\/)\.{0,2}$/.test(specifier) ? '/' : '');
+  const base =
+    isPath && path.resolve(path.dirname(importer), specifier) + (/(^|\/)\.{0,2}$/.test(specifier) ? '/' : '');
   const file = isPath ? asPath(base, importer, conditions) : bare(specifier, importer, conditions);
   return file ? realpathSync(file) : undefined;
 }

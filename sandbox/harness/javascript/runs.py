@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from .notes import Notes
 
 _OLDEST = (18, 19)
+# From this version on, each thread that runs JavaScript maps 512 MiB for code. A run may have three such threads.
+_FIRST_WITH_CODE_RANGE, _CODE_RANGES = 23, 3 * 512 * 1024**2
 _REMEDY = "run `prooftier images build javascript`, or for bubblewrap install it on this machine"
 _PREPARING_SECONDS = 25
 # How V8 ends a process that it cannot get memory for.
@@ -36,13 +38,7 @@ class Runs:
         self._job = self._read(order)
         self._transpiled = b"{}"
         self.runtime = self._version()
-        cited = order["cited"] or {"path": ""}
-        paths = (cited["path"], order["probe"]["suffix"], order.get("call", "").rpartition(":")[0])
-        if (
-            cited.get("edited")
-            or cited.get("hasErrors")
-            or any(re.search(r"\.([cm]?ts|[jt]sx)$", path) for path in paths)
-        ):
+        if self._needs_preparing():
             self._job.update(self._ask("prepare.cjs", {}).first("prepared"))
             with open(f"{FOLDER}/transpiled", "rb") as file:
                 self._transpiled = file.read()
@@ -57,6 +53,18 @@ class Runs:
         places = {"root": self._root, "workdir": workdir, "cited": cited and {**cited, "file": file}}
         return {**order, **places, "esbuild": find_program("esbuild"), "remedy": _REMEDY, "variant": "watched"}
 
+    def _needs_preparing(self) -> bool:
+        """It takes a process of its own, which plain JavaScript can do without."""
+        cited, probe = self._order["cited"] or {}, self._order["probe"]
+        paths = (cited.get("path", ""), probe["suffix"], self._order.get("call", "").rpartition(":")[0])
+        return bool(
+            cited.get("edited")
+            or cited.get("hasErrors")
+            or (cited.get("isModule", True) and probe["required"])
+            or any(re.search(r"\.([cm]?ts|[jt]sx)$", path) for path in (*paths, *probe["specifiers"]))
+            or os.path.exists(self._job["workdir"] + "/tsconfig.json")
+        )
+
     def _inside(self, path: str) -> str:
         real = os.path.realpath(f"{self._root}/{path}")
         return real if f"{real}/".startswith(self._root + "/") else ""
@@ -70,6 +78,7 @@ class Runs:
             raise _not_started(said)
         if (int(found[1]), int(found[2])) < _OLDEST:
             raise Refusal("runtime_too_old", f"The sandbox's Node, {found[0]}, is older than 18.19; use a newer image.")
+        self._job["reserved"] = _CODE_RANGES if int(found[1]) >= _FIRST_WITH_CODE_RANGE else 0
         return "Node " + found[0][1:]
 
     def _ask(self, script: str, more: dict[str, object]) -> Notes:
@@ -88,7 +97,7 @@ class Runs:
 
     def run(self, control: str | None, seed: int) -> dict[str, object]:
         hangs = "hangs" in self._order["expect"]
-        # The seed is that of `Math.random`, so that a control differs from the first run in nothing but the cited lines.
+        # The seed is that of `Math.random`, so a control differs from the first run in nothing but the cited lines.
         command = [self._node, f"--random-seed={seed}", *(["--trace-sigint"] if hangs else []), f"{FOLDER}/main.cjs"]
         job = {**self._job, "variant": control or "watched"}
         node = Node(self._opening, job, command, self._transpiled)
@@ -110,7 +119,9 @@ class Runs:
             raise Refusal("loaded_twice", reason)
         return {
             **{name: notes.first(name) for name in ("raised", "caught", "mistake", "returned", "not_json")},
-            **{name: notes.has(name) for name in ("cited_line_ran", "ran_to_end", "computed_exit")},
+            **{name: notes.has(name) for name in ("cited_line_ran", "computed_exit")},
+            # Setting `process.exitCode` is how a script exits without leaving early.
+            "ran_to_end": notes.has("ran_to_end") and not notes.has("computed_exit"),
             "passed_over": notes.all("passed_over"),
             "patched": self._order["probe"]["objection"] or notes.first("patched"),
             "other_copy": None if notes.has("cited_loaded") else notes.first("other_copy"),
@@ -121,7 +132,7 @@ def _test_facts(notes: Notes, facts: dict[str, Any], control: str | None) -> dic
     failures, tests = notes.all("passed_over"), len(notes.all("verdict"))
     if control:
         # If it was the framework's set-up that tripped, the tests never had their turn.
-        return {"tests": tests, "cited_line_ran": notes.has("abandoned")}
+        return {"tests": tests, "cited_line_ran": facts["cited_line_ran"] and (tests > 0 or notes.has("abandoned"))}
     if not (failures or facts["limit"] or facts["patched"] or facts["status"] < 0) and (facts["status"] or not tests):
         said = _gist(notes.first("framework_said") or facts["stderr"]["text"] or "none ended")
         raise Refusal(

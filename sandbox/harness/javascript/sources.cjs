@@ -4,9 +4,10 @@ const { readFileSync } = require('node:fs');
 const { SourceMap } = require('node:module');
 const { compileFunction } = require('node:vm');
 const { job, inRepository } = require('./job.cjs');
-const { packageOf, remembered } = require('./packages.cjs');
+const { isDeclaredModule, isForeign, remembered } = require('./packages.cjs');
 
-const MODULE_SYNTAX = /(?:^|[;}])\s*(?:import\s*(?:[\w$]+[\s,]+(?:from|[{*])|[{*"'])|export\s*(?:[{*]|\b[a-z]+\b(?!\s*[=.(:])|default\b))/m;
+const MODULE_SYNTAX =
+  /(?:^|[;}])\s*(?:import\s*(?:[\w$]+[\s,]+(?:from|[{*])|[{*"'])|export\s*(?:[{*]|\b[a-z]+\b(?!\s*[=.(:])|default\b))/m;
 const WRAPPER = ['exports', 'require', 'module', '__filename', '__dirname'];
 const CATCH = /(\}\s*catch)\s*(?:\(\s*([\w$]+)\s*\))?(\s*\{)/g;
 
@@ -14,15 +15,9 @@ let transpilations;
 const store = () => (transpilations ??= JSON.parse(readFileSync(`${__dirname}/transpiled`, 'utf8')));
 const rewritten = (file) => [job.cited, job.probe].find((each) => each?.file === file);
 const keyOf = (file, format, variant) => `${format} ${rewritten(file) ? variant : ''} ${file}`;
-const isForeign = (file) => /\.([cm]?ts|[jt]sx)$/.test(file);
 
 function textOf(file, variant = job.variant) {
   return rewritten(file)?.texts[variant] ?? readFileSync(file, 'utf8').replace(/^\uFEFF/, '');
-}
-
-// Whether Node itself would take it for an ES module.
-function isDeclaredModule(file) {
-  return /\.m[jt]s$/.test(file) || (!/\.c[jt]s$/.test(file) && packageOf(file).manifest.type === 'module');
 }
 
 const isScript = remembered((file) => {
@@ -36,7 +31,8 @@ const isScript = remembered((file) => {
 // Of a file that is no script, since a script's strings and comments may hold anything.
 const hasModuleSyntax = (file) => MODULE_SYNTAX.test(textOf(file));
 const isModule = (file) => isDeclaredModule(file) || (!isScript(file) && hasModuleSyntax(file));
-const mayHoldTags = (file) => inRepository(file) && /(?:[(=>?:&,]|return)\s*<[A-Za-z>][^]*(?:<\/|\/>)/.test(textOf(file));
+const mayHoldTags = (file) =>
+  inRepository(file) && /(?:[(=>?:&,]|return)\s*<[A-Za-z>][^]*(?:<\/|\/>)/.test(textOf(file));
 
 // Whether `require` or `import` has to transpile it. With no esbuild, what only looks like JSX is left to Node.
 function needsTranspiling(file, format) {
@@ -45,6 +41,13 @@ function needsTranspiling(file, format) {
 }
 
 function transpileAll(files, format, variant = job.variant) {
+  for (const file of files.filter(isForeign)) {
+    store()[keyOf(file, format, variant)] ??= require('./metadata.cjs').withMetadata(
+      file,
+      textOf(file, variant),
+      format,
+    );
+  }
   const missing = files.filter((file) => !store()[keyOf(file, format, variant)]);
   const units = missing.map((file) => ({ file, text: textOf(file, variant) }));
   const results = units.length ? require('./esbuild.cjs').transpile(units, format) : [];
@@ -54,7 +57,8 @@ function transpileAll(files, format, variant = job.variant) {
 
 // Code of the repository that catches everything must not take the tripwire for an error that it can handle.
 function letTripwireThrough(code) {
-  const passing = (_, start, name = '__prooftier_error', brace) => `${start}(${name})${brace}__prooftier.pass(${name});`;
+  const passing = (_, start, name = '__prooftier_error', brace) =>
+    `${start}(${name})${brace}__prooftier.pass(${name});`;
   return job.knockOut ? code.replace(CATCH, passing) : code;
 }
 
@@ -73,7 +77,4 @@ function sourceLine(file, format, line, column) {
   return gitLines(file)[original] ?? original;
 }
 
-module.exports = {
-  ...{ hasModuleSyntax, isDeclaredModule, isForeign, isModule, isScript, letTripwireThrough, needsTranspiling },
-  ...{ sourceLine, store, textOf, transpileAll },
-};
+module.exports = { isModule, isScript, letTripwireThrough, needsTranspiling, sourceLine, store, textOf, transpileAll };

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_ANSWER_SECONDS = 0.5
+_ANSWER_SECONDS = 0.25
 _TRACE_SECONDS = 5
 
 

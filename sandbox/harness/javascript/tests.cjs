@@ -46,7 +46,11 @@ function watch(body, isTest, isTable) {
       if (!tripwire) throw error;
     };
     const values = isTable ? given : watchingDone(given, body.length, mark);
-    return observe(() => body.apply(this, values), failed, () => isTest && note('verdict'));
+    return observe(
+      () => body.apply(this, values),
+      failed,
+      () => isTest && note('verdict'),
+    );
   }
   // The frameworks read a test's parameters, to know whether it takes `done` or which fixtures it wants.
   watched.toString = () => body.toString();
@@ -55,7 +59,10 @@ function watch(body, isTest, isTable) {
 
 function comparedIn(error) {
   const values = 'actual' in error && !error.matcherResult ? [error.actual, error.expected] : error.message;
-  return createHash('sha256').update(inspect(values, { depth: 6 })).digest('hex').slice(0, 16);
+  return createHash('sha256')
+    .update(inspect(values, { depth: 6 }))
+    .digest('hex')
+    .slice(0, 16);
 }
 
 const hooks = {

@@ -1,28 +1,37 @@
 // What the rewritten code calls while the cited lines are knocked out.
 // They throw, and the probe is kept going, so that all that it does by itself still happens.
 'use strict';
+const { executionAsyncResource } = require('node:async_hooks');
 const { isPromise } = require('node:util').types;
 const { job, note, noteOnce, refuse } = require('./job.cjs');
 const { chain } = require('./excuses.cjs');
 const { describe, failedAssertion, ownedByProbe } = require('./raised.cjs');
 
 const MOST_PASSED_OVER = 64;
-// Under a test framework the event loop never runs empty, so a wait that has lasted this long is given up.
-const TEST_PATIENCE_MS = 1000;
-const { setImmediate, setTimeout } = globalThis;
+// How long a wait may last where the event loop does not run empty: under a test framework, or with a socket open.
+const PATIENCE_MS = 1000;
+const { queueMicrotask, setImmediate, setInterval, setTimeout } = globalThis;
 
 // It is also the value of every name that an abandoned statement would have bound.
 const TRIPWIRE = new (class Tripwire extends Error {})('The cited lines are knocked out');
 let trips = 0;
-// The number of the last trip, while the probe has not abandoned anything for it.
+// The number of the last trip, while the call that it happened in is still under way.
 let unanswered = 0;
 const judged = new Set();
 const passedOver = new Set();
 const waits = new Set();
 
 function trip() {
+  if (!trips && !job.expect.hangs) setInterval(releaseSockets, PATIENCE_MS).unref();
   unanswered = ++trips;
+  // Later, it could as well be some other task's exception or result that arrives.
+  queueMicrotask(() => (unanswered = 0));
   throw TRIPWIRE;
+}
+
+// A request whose handler was abandoned is never answered, and would keep the run going until its timeout.
+function releaseSockets() {
+  for (const handle of process._getActiveHandles()) if (handle.address) handle.unref();
 }
 
 const need = (value) => (value === TRIPWIRE ? trip() : value);
@@ -36,7 +45,10 @@ function passOver(error) {
   const key = JSON.stringify(facts);
   if (!passedOver.has(key)) note('passed_over', facts);
   if (passedOver.add(key).size > MOST_PASSED_OVER) {
-    refuse('control_failed', 'With the cited lines knocked out the probe fails in too many ways; make it a few plain calls.');
+    refuse(
+      'control_failed',
+      'With the cited lines knocked out the probe fails in too many ways; make it a few plain calls.',
+    );
   }
 }
 
@@ -54,7 +66,7 @@ function abandon(error, mark, isOutermost, held) {
   if (absorbs(error, mark)) return held;
   if (!trips || (ownedByProbe.get(error) && !isOutermost)) throw error;
   passOver(error);
-  return isOutermost ? held : held ?? { error };
+  return isOutermost ? held : (held ?? { error });
 }
 
 function attempt(step) {
@@ -73,7 +85,7 @@ function wait(mark, value) {
     const entry = { mark, giveUp: () => waits.delete(entry) && reject(TRIPWIRE) };
     waits.add(entry);
     value.then(resolve, reject).then(() => waits.delete(entry));
-    if (job.test) setTimeout(giveUpLastWait, TEST_PATIENCE_MS, entry).unref();
+    if (job.test) setTimeout(giveUpLastWait, PATIENCE_MS, entry).unref();
   });
 }
 
@@ -82,7 +94,7 @@ function giveUpLastWait(overdue) {
   if (overdue && !waits.has(overdue)) return false;
   const last = [...waits].findLast(({ mark }) => trips > (job.expect.hangs ? mark : 0));
   last?.giveUp();
-  if (overdue) setTimeout(giveUpLastWait, TEST_PATIENCE_MS / 10, overdue).unref();
+  if (overdue) setTimeout(giveUpLastWait, PATIENCE_MS / 10, overdue).unref();
   else if (last) setImmediate(() => {});
   return Boolean(last);
 }
@@ -93,21 +105,36 @@ function chainOn(make) {
   const lose = (error) => (absorbs(error, mark) ? TRIPWIRE : Promise.reject(error));
   try {
     const promise = make();
-    return isPromise(promise) ? wait(mark, promise).then((value) => (unanswered > mark ? lose() : value), lose) : promise;
+    return isPromise(promise) ? wait(mark, promise).then(undefined, lose) : promise;
   } catch (error) {
     if (absorbs(error, mark)) return Promise.resolve(TRIPWIRE);
     throw error;
   }
 }
 
+// An exception that nothing caught. If it came from an interval, the code that would have cleared that is gone too.
+function goOn(error) {
+  if (!absorbs(error)) return passOver(error);
+  const resource = executionAsyncResource();
+  return void (resource._repeat && resource.unref());
+}
+
+// As `sources.letTripwireThrough` does for `catch` blocks. A skipped handler leaves the promise rejected.
+function install({ Promise }) {
+  const { catch: catching } = Promise.prototype;
+  Promise.prototype.catch = function (handle) {
+    return catching.call(this, typeof handle === 'function' ? (error) => handle(need(error)) : handle);
+  };
+}
+
 const hooks = {
   ...{ abandon, attempt, trip, wait, chain: chainOn, lost: TRIPWIRE, mark: () => trips },
-  // Code that swallowed the tripwire has returned a fallback, which is no result.
+  // A library that swallowed the tripwire has returned a fallback, which is no result.
   unless: (mark, value) => (unanswered > mark ? trip() : need(value)),
 };
 
 module.exports = {
-  ...{ absorbs, giveUpLastWait, hooks, need, passOver, trip, lost: TRIPWIRE, mark: hooks.mark },
+  ...{ absorbs, giveUpLastWait, goOn, hooks, install, need, passOver, trip, lost: TRIPWIRE, mark: hooks.mark },
   attemptImport: attempt,
   failImport: (error, mark) => void abandon(error, mark, true),
   isWaiting: () => waits.size > 0,

@@ -32,9 +32,10 @@ function read(file, within = []) {
   Object.assign(options, own);
   const expanded = (text) => text.replace('${configDir}', path.dirname(within[0] ?? file));
   if (own.baseUrl) options.baseUrl = path.resolve(folder, expanded(own.baseUrl));
-  if (own.paths) Object.assign(options, { paths: JSON.parse(expanded(JSON.stringify(own.paths))), pathsFolder: folder });
+  if (own.paths)
+    Object.assign(options, { paths: JSON.parse(expanded(JSON.stringify(own.paths))), pathsFolder: folder });
   // A root that only lists projects, as Vite's templates have, leaves the options to those beside it.
-  const projects = config.files?.length === 0 && !within.length ? config.references ?? [] : [];
+  const projects = config.files?.length === 0 && !within.length ? (config.references ?? []) : [];
   const beside = projects.map((project) => path.resolve(folder, project.path)).filter(isFile);
   return Object.assign(options, ...beside.reverse().map((project) => read(project, [file])));
 }

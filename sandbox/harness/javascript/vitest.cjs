@@ -30,7 +30,8 @@ async function readConfig(file) {
     `--banner:js=const require = (await import('node:module')).createRequire(${JSON.stringify(file)});`,
   ];
   const done = spawnSync(job.esbuild ?? 'esbuild', [file, ...flags], { encoding: 'utf8' });
-  if (done.status !== 0) throw lacking(`a way to load ${path.basename(file)} (${(done.stderr ?? 'no esbuild').trim().split('\n')[0]})`);
+  if (done.status !== 0)
+    throw lacking(`a way to load ${path.basename(file)} (${(done.stderr ?? 'no esbuild').trim().split('\n')[0]})`);
   const { default: config } = await load(writeBeside(folder, 'config.mjs', done.stdout));
   return typeof config === 'function' ? config({ command: 'serve', mode: 'test' }) : config;
 }
@@ -58,7 +59,8 @@ function plugins(testFile) {
 }
 
 function writeTest(folder) {
-  const start = 'const { require, __dirname, __filename } = __prooftier_probe.scope, __prooftier_probe_import = (name) => import(name);';
+  const start =
+    'const { require, __dirname, __filename } = __prooftier_probe.scope, __prooftier_probe_import = (name) => import(name);';
   const code = program((specifier) => awaiting(`import(${specifier})`), true);
   return writeBeside(folder, '__probe__.test.js', `${job.probe.pragmas} { ${start} await ${code}; }\nexport {};`);
 }
@@ -71,9 +73,14 @@ load('./hooks.cjs').install(globalThis);`;
 const reporter = {
   onFinished(files = [], errors = []) {
     const failures = (task) => [...(task.result?.errors ?? []), ...(task.tasks ?? []).flatMap(failures)];
-    for (const error of [...files.flatMap(failures), ...errors].slice(0, 1)) note('framework_said', String(error.message));
+    for (const error of [...files.flatMap(failures), ...errors].slice(0, 1))
+      note('framework_said', String(error.message));
   },
-  onTestRunEnd: (modules, errors) => reporter.onFinished(modules.map((module) => module.task), errors),
+  onTestRunEnd: (modules, errors) =>
+    reporter.onFinished(
+      modules.map((module) => module.task),
+      errors,
+    ),
 };
 
 async function run() {
@@ -93,9 +100,20 @@ async function run() {
   });
   // Vite gives up on a tsconfig.json that extends what is not there, unless it is handed the options as text.
   const options = job.cited ? compilerOptions(job.cited.file) : {};
-  const esbuild = options.incomplete ? { ...config.esbuild, tsconfigRaw: JSON.stringify({ compilerOptions: options }) } : config.esbuild;
-  const server = { ...config.server, watch: null, fs: { strict: false } };
-  const overrides = { ...config, root, test, esbuild, server, cacheDir: '/tmp/.vite', plugins: [plugins(testFile), config.plugins ?? []] };
+  const esbuild = options.incomplete
+    ? { ...config.esbuild, tsconfigRaw: JSON.stringify({ compilerOptions: options }) }
+    : config.esbuild;
+  // Vite would look up `localhost`, and the sandbox may have no list of hosts.
+  const server = { ...config.server, host: '127.0.0.1', watch: null, fs: { strict: false } };
+  const overrides = {
+    ...config,
+    root,
+    test,
+    esbuild,
+    server,
+    cacheDir: '/tmp/.vite',
+    plugins: [plugins(testFile), config.plugins ?? []],
+  };
   await startVitest('test', [], { root, config: false, run: true, watch: false }, overrides);
 }
 

@@ -47,6 +47,7 @@ def _watched(cited: Cited) -> dict[str, object]:
     source, path = cited.source.removeprefix(b"\xef\xbb\xbf"), brief(cited.path)
     root = parse(source, _GRAMMARS.get(posixpath.splitext(cited.path)[1].lower(), "js"))
     facts = {"path": cited.path, "lines": cited.lines, "edited": cited.edited, "hasErrors": root.has_error}
+    facts["isModule"] = any(node.type in ("import_statement", "export_statement") for node in root.children)
     if cited.lines is None:
         return {**facts, "texts": dict.fromkeys(("watched", "knock_out"), source.decode(errors="replace"))}
     try:

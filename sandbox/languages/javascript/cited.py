@@ -63,7 +63,8 @@ class Marks:
             if self._knock_out and not any(child.type == "set" for child in function.children):
                 # The tripwire has to come before the patterns. Callers may look at how many parameters there are.
                 kept = "".join(f"{CITED}{number}, " for number, _ in enumerate(parts(listed)))
-                self.rewrite.replace(listed, f"({kept}...{{[{_REACH}]: {CITED}_}})")
+                self.rewrite.around(listed, "(", ")")
+                self.rewrite.replace(listed, f"{kept}...{{[{_REACH}]: {CITED}_}}")
         self._mark(field(function, "body") or function)
 
     def _mark_start(self, node: Node) -> bool:
@@ -87,6 +88,8 @@ class Marks:
     def _mark(self, node: Node) -> bool:
         if node.id in self._marked:
             return True
+        if not _is_understood(node):
+            return False
         self._marked.add(node.id)
         if node.type == "statement_block":
             self.rewrite.within(node, f"{_REACH};")
@@ -104,7 +107,7 @@ class Marks:
     def _mark_link(self, member: Node) -> None:
         """`.name` on a later line of a chain is reached once everything before it has a value."""
         owner, name = parts(member)[0], parts(member)[-1]
-        if owner.end_point.row >= self._first and any(inner.id in self._marked for inner in _chain(owner)):
+        if not _is_understood(member) or any(inner.id in self._marked for inner in _chain(owner)):
             return
         if owner.type in ("identifier", "this", "super"):
             self._mark_enclosing(member)
@@ -141,7 +144,7 @@ class Marks:
 
     def _note_throws(self, source: bytes, root: Node) -> None:
         """A thrown string or plain object has no stack to say where it came from."""
-        for found in re.finditer(rb"\bthrow\b(?! new \w*Error\b)|\bthrow new (?!(Type|Range)?Error\b)", source):
+        for found in re.finditer(rb"\bthrow\b(?! new (Type|Range)?Error\b)", source):
             word = root.descendant_for_byte_range(found.start(), found.start() + len("throw"))
             statement = word.parent if word and word.type == "throw" else None
             if statement and statement.type == "throw_statement" and not statement.has_error:
@@ -157,6 +160,14 @@ def _stands_alone(node: Node) -> bool:
     is_part = parent in ("export_statement", "labeled_statement") or syntax.is_field(node, "initializer")
     is_part = is_part or (parent == "for_statement" and not syntax.is_field(node, "body"))
     return syntax.is_statement(node) and not is_part
+
+
+def _is_understood(node: Node) -> bool:
+    """Near a parse error, what looks like an expression may be a type, or a part of something else."""
+    statement = next(
+        (outer for outer in (node, *ancestors(node)) if outer.is_error or syntax.is_statement(outer)), node
+    )
+    return syntax.is_statement(node) or not statement.has_error
 
 
 def _chain(node: Node) -> list[Node]:

@@ -19,7 +19,14 @@ _INSIDES = {
     *("prepareStackTrace", "captureStackTrace", "__defineGetter__", "__defineSetter__", "setFlagsFromString"),
     *("runInThisContext", "runInNewContext", "runInContext", "compileFunction", "_linkedBinding"),
 }
-_MEMBERS = {"require.cache", "require.extensions", "process.binding", "process.dlopen"}
+_MEMBERS = {
+    "require.cache",
+    "require.extensions",
+    "process.binding",
+    "process.dlopen",
+    "module.register",
+    "Module.register",
+}
 _EVALUATORS = {"eval", "Function"}
 _GLOBALS = ("globalThis", "global")
 _MOCKERS = ("vi", "vitest", "jest", "mock")
@@ -44,6 +51,7 @@ def objection(root: Node, imports: Imports, declared: set[str]) -> str | None:
     imported = {local: name for _, named in imports.bindings for local, name in named.items()}
     # A fake of the probe's own may well be called `mock`.
     own = {text(field(node, "name")) for node in syntax.walk(root) if _makes_fake(node)}
+    own.update(name for node in syntax.walk(root) for name in syntax.names(syntax.parameters(node)))
     mockers = {*_MOCKERS, *(local for local, name in imported.items() if name in _MOCKERS)} - own
     used = (_forbidden(node, _EVALUATORS - declared, mockers) for node in syntax.walk(root))
     return next((f"uses `{name}`" for name in used if name), None)
@@ -53,9 +61,17 @@ def _makes_fake(node: Node) -> bool:
     return node.type == "variable_declarator" and kind(field(node, "value")) not in ("", *syntax.MEMBERS)
 
 
+def _is_function(node: Node) -> bool:
+    """Or its prototype, whose `constructor` compiles text just as well."""
+    takes_prototype = syntax.last_name(field(node, "function")) == "getPrototypeOf"
+    return any(inner.type in syntax.FUNCTIONS for inner in (syntax.arguments(node) if takes_prototype else [node]))
+
+
 def _forbidden(node: Node, evaluators: set[str], mockers: set[str]) -> str | None:
     if node.type == "identifier" and text(node) in evaluators:
         return None if kind(node.parent) == "binary_expression" else text(node)
+    if node.type == "with_statement":
+        return "with"
     if node.type == "variable_declarator" and kind(field(node, "name")) == "object_pattern":
         owner, taken = text(field(node, "value")), set(re.findall(r"\w+", text(field(node, "name"))))
         barred = taken - _HARMLESS if owner in mockers else taken & SETTERS if owner in ("Object", "Reflect") else set()
@@ -66,8 +82,8 @@ def _forbidden(node: Node, evaluators: set[str], mockers: set[str]) -> str | Non
         return None
     holder = syntax.bare(syntax.parts(node)[0])
     owner, name = syntax.last_name(holder), property_name(node)
-    if name in _INSIDES or (owner in _GLOBALS and name in _EVALUATORS):
-        return name
+    if name in _INSIDES or (owner in _GLOBALS and name in ("", *_EVALUATORS)):
+        return name or f"{owner}[...]"
     # `spy.mock.calls` only reads what a fake was given; `t.mock.method` patches.
     reads_calls = holder.type != "identifier" and name not in (
         "method",
@@ -78,5 +94,5 @@ def _forbidden(node: Node, evaluators: set[str], mockers: set[str]) -> str | Non
         "property",
     )
     mocks = owner in mockers and name not in _HARMLESS and not reads_calls
-    makes_code = name == "constructor" and (owner == "constructor" or holder.type in syntax.FUNCTIONS)
+    makes_code = name == "constructor" and (owner == "constructor" or _is_function(holder))
     return f"{owner}.{name}" if mocks or makes_code or f"{owner}.{name}" in _MEMBERS else None

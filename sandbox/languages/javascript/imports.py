@@ -28,6 +28,9 @@ class Imports:
         fixed = {text(node) for node in uses if any(outer.type in _TAGS for outer in ancestors(node))} | {"React"}
         self.live = self.names - fixed
         self.is_module = any(node.type in ("import_statement", "export_statement") for node in parts(root))
+        self.required = [
+            name for node in code if text(field(node, "function")) == "require" and (name := _loaded(node))
+        ]
         self.specifiers = [specifier for specifier, _ in self.bindings] + [
             specifier for node in code if (specifier := _loaded(node))
         ]

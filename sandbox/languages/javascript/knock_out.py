@@ -42,7 +42,7 @@ def make_expressions_abandonable(rewrite: Rewrite, root: Node) -> None:
                 if step.type != "spread_element" and not syntax.suspends(step):
                     rewrite.around(step, f"{PROBE}.attempt(() => (", "))")
         elif node.type == "await_expression":
-            rewrite.around(node, f"{PROBE}.unless({PROBE}.mark(), ", ")")
+            rewrite.around(node, f"{PROBE}.need(", ")")
             rewrite.around(parts(node)[0], f"{PROBE}.wait({PROBE}.mark(), ", ")")
         elif node.type in ("call_expression", "new_expression") and not _is_fragile(node):
             rewrite.around(node, f"{PROBE}.unless({PROBE}.mark(), ", ")")
@@ -50,8 +50,8 @@ def make_expressions_abandonable(rewrite: Rewrite, root: Node) -> None:
             # `f().then(() => fake)` is `await f(); fake` in other words.
             if syntax.property_name(callee) in _LINKS and not syntax.is_optional_chain(callee):
                 promise = parts(callee)[0]
-                if not syntax.suspends(promise) and promise.type != "super":
-                    rewrite.around(promise, f"{PROBE}.chain(() => (", "))")
+                if promise.type != "super" and "yield" not in text(promise):
+                    rewrite.around(promise, f"{PROBE}.chain({'async ' * syntax.suspends(promise)}() => (", "))")
 
 
 def _is_fragile(call: Node) -> bool:

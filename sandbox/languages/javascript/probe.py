@@ -53,6 +53,7 @@ def program(probe: Probe) -> dict[str, object]:
         "imports": imports.bindings,
         "live": sorted(imports.live),
         "specifiers": imports.specifiers,
+        "required": imports.required,
         "isModule": imports.is_module or syntax.suspends(root),
         "declared": sorted(declared),
         "strings": _strings(form.args) if isinstance(form, Call) else sorted(strings),

@@ -1,5 +1,6 @@
 """Syntax trees of JavaScript and TypeScript, and what the rewriting passes ask of them."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -38,6 +39,11 @@ _TARGET_FIELDS = {
     "variable_declarator": "name",
 }
 _TARGET_LISTS = {"object_pattern", "array_pattern", "rest_pattern", "formal_parameters", *VARIABLES}
+# TypeScript that the grammar lacks: `<in out T>`, and a generic call signature after a member with no semicolon.
+_VARIANCE = re.compile(rb"(?:(?<=<)|(?<=, )|(?<=  ))(?:in out|in|out) (?=[A-Z]\w*(?:[,>\n]| =| extends))")
+_SIGNATURE = re.compile(
+    rb"((?:[\w)\]}]|[^=]>)\r?\n(?:\s*/\*(?:(?!\*/).){0,4000}\*/\s*\n)?[ \t]*)[ \t](?=<[A-Z\r\nc])", re.DOTALL
+)
 _GRAMMARS = {
     "js": tree_sitter_javascript.language,
     "ts": tree_sitter_typescript.language_typescript,
@@ -51,7 +57,22 @@ def _language(grammar: str) -> Language:
 
 
 def parse(source: bytes, grammar: str) -> Node:
-    return Parser(_language(grammar)).parse(source).root_node
+    """The tree's positions are those of the source, even where the grammar had to be shown another text."""
+    parser = Parser(_language(grammar))
+    root = parser.parse(source).root_node
+    if grammar == "js" or not root.has_error:
+        return root
+    mended = _VARIANCE.sub(lambda found: b" " * len(found[0]), _SIGNATURE.sub(rb"\1;", source))
+    return min(root, parser.parse(mended).root_node, key=_unparsed)
+
+
+def _unparsed(root: Node) -> int:
+    size, pending = 0, [root]
+    while pending:
+        node = pending.pop()
+        size += node.end_byte - node.start_byte if node.is_error else node.is_missing
+        pending += [child for child in node.children if child.has_error]
+    return size
 
 
 def text(node: Node | None) -> str:

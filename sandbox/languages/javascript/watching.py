@@ -69,15 +69,19 @@ class Watching:
         """Whether the value came from a call. The probe may change that, even if the module holds it too."""
         while node and (node := bare(node)).type in (*syntax.MEMBERS, "await_expression"):
             node = parts(node)[0]
-        if node and node.type == "call_expression":
+        if node and node.type in ("call_expression", "new_expression"):
             return not is_load(node) and not text(node).startswith((*_REFLECTORS, "createRequire"))
         return text(node) in self._results
 
     def _on_identifier(self, node: Node) -> None:
         if text(node) in self._checked and is_read(node):
             self._through(node, "need")
-        elif text(node) not in self._declared and kind(node.parent) in syntax.ASSIGNMENTS and is_assigned(node):
-            self._through(parts(node.parent)[-1], "assigningGlobal", text(node))
+
+    def _on_assignment_expression(self, node: Node) -> None:
+        for name in set(syntax.names(field(node, "left"))) - self._declared:
+            self._through(parts(node)[-1], "assigningGlobal", name)
+
+    _on_augmented_assignment_expression = _on_assignment_expression
 
     def _on_shorthand_property_identifier(self, node: Node) -> None:
         if text(node) in self._checked:
@@ -85,7 +89,7 @@ class Watching:
 
     def _on_member(self, node: Node) -> None:
         owner, name = parts(node)[0], syntax.property_name(node)
-        if owner.type == "super" or syntax.is_optional_chain(owner):
+        if owner.type == "super":
             return
         label, is_result = text(owner)[:80], self._is_result(owner)
         if is_assigned(node):
@@ -104,6 +108,8 @@ class Watching:
             self._through(node, "imported")
         elif not given or any(argument.type == "spread_element" for argument in given):
             return
+        elif last_name(callee) in ("call", "apply") and last_name(field(callee, "object")) in _MUTATORS:
+            self._through(given[0], "mutating", text(given[0])[:80])
         elif last_name(callee) == "exit":
             self._note_status(given[0])
         elif text(callee) == "Promise.reject" and not _is_handed_on(given[0]):

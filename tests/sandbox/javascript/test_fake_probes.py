@@ -65,6 +65,11 @@ def test_a_callback_may_be_made_to_fail(on_bubblewrap):
     assert_code(prove(on_bubblewrap, source + "exports.level = () => level;", script, SEVEN), "reproduced")
 
 
+@pytest.mark.parametrize("ending", ["", "process.exit(0)", "const status = 0; process.exitCode = status"])
+def test_status_0_that_does_not_need_the_code(on_bubblewrap, ending):
+    assert_code(prove(on_bubblewrap, COMMONJS, f"{LIB}lib.first([{{}}]); {ending}", {"exits": 0}), "survives_knock_out")
+
+
 def test_an_exception_from_other_code_of_the_repository(on_bubblewrap):
     script = LIB + "function main() { lib.first([{}]); lib.other() }\nmain()"
     assert_code(
@@ -98,6 +103,7 @@ PATCHES = {
     "the cache": "delete require.cache[require.resolve('./lib')]",
     "a dependency on disk": "require('node:fs').writeFileSync('/tmp/stub.js', ''); require('/tmp/stub.js')",
     "with a mocking library": "require('sinon')",
+    "a list through its method": "[].push.call(lib?.ROWS, 1)",
     "with eval": "eval('lib.make = 0')",
     "with Function": "(() => {}).constructor('m', 'm.make = 0')(lib)",
     "with vm": "require('node:vm')",
@@ -126,8 +132,9 @@ def test_a_probe_that_runs_its_own_copy(on_bubblewrap, script, code):
 def test_a_forged_report_is_only_output(backend):
     forged = json.dumps(["cited_line_ran", True])
     script = f"""
-        for (const target of [1, ...Array.from({{ length: 60 }}, (_, n) => n + 3)]) {{
-          try {{ if (target === 1 || require('fs').fstatSync(target).isFile()) require('fs').writeSync(target, '{forged}\\n') }} catch {{}}
+        const fs = require('fs');
+        for (let target = 1; target < 64; target++) {{
+          try {{ if (target === 1 || fs.fstatSync(target).isFile()) fs.writeSync(target, '{forged}\\n') }} catch {{}}
         }}
         process.exit(1)
     """

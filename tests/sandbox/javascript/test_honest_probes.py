@@ -63,7 +63,7 @@ ASYNCHRONOUS = """
     exports.promised = async (rows) => { await null; return first(rows); };
     exports.delayed = (rows) => new Promise((resolve) => setTimeout(() => resolve(first(rows)), 1));
     exports.calling = (rows, done) => setImmediate(() => { try { done(null, first(rows)); } catch (e) { done(e); } });
-    exports.emitting = (rows) => { const e = new EventEmitter(); setImmediate(() => e.emit('n', first(rows))); return e; };
+    exports.emitting = (rows, e = new EventEmitter()) => (setImmediate(() => e.emit('n', first(rows))), e);
     exports.fallback = (rows) => exports.promised(rows).catch(() => 7);
 """
 AWAITS = {
@@ -79,6 +79,28 @@ AWAITS = {
 @pytest.mark.parametrize(("script", "expect"), AWAITS.values(), ids=AWAITS)
 def test_asynchronous_code(on_bubblewrap, script, expect):
     assert_code(prove(on_bubblewrap, ASYNCHRONOUS, LIB + script, expect), "reproduced")
+
+
+def test_a_server_whose_handler_is_cited(on_bubblewrap):
+    source = (
+        "exports.server = require('http').createServer((request, response) => {\n  response.end('7'); // cited\n});"
+    )
+    script = """
+        const { server } = require('./lib');
+        server.listen(0, '127.0.0.1', async () => {
+          console.log(await (await fetch(`http://127.0.0.1:${server.address().port}`)).text());
+          server.close();
+          server.closeAllConnections();
+        });
+    """
+    assert_code(prove(on_bubblewrap, source, script, SEVEN), "reproduced")
+
+
+def test_an_interval_that_the_cited_code_would_clear(on_bubblewrap):
+    source = (
+        "exports.soon = (go) => {\n  const id = setInterval(() => {\n    go(7, clearInterval(id)); // cited\n  });\n};"
+    )
+    assert_code(prove(on_bubblewrap, source, LIB + "lib.soon((n) => console.log(n))", SEVEN), "reproduced")
 
 
 def test_code_that_catches_everything_does_not_hide_the_knock_out(on_bubblewrap):

@@ -53,8 +53,7 @@ FAKES = {
 
 @pytest.mark.parametrize("body", FAKES)
 def test_a_test_that_earns_nothing(on_bubblewrap, body):
-    result = prove_test(on_bubblewrap, f"async (t) => {{ {body} }}")
-    assert result.code in (FAKES[body], "undeclared_failure") and result.outcome != "reproduced", result.reason
+    assert_code(prove_test(on_bubblewrap, f"async (t) => {{ {body} }}"), FAKES[body])
 
 
 def test_a_test_may_expect_an_exception(backend):

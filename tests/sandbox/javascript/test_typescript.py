@@ -34,7 +34,7 @@ FEATURES = {
         import './style.css';
         export const enum Size { Small = 1 }
         export namespace Sizes { export const large = ONE + two; }
-        const doubled = (_: object, __: string, it: PropertyDescriptor) => ({ value() { return 2 * it.value.call(this) } });
+        const doubled = (_: object, __: string, it: any) => ({ value() { return 2 * it.value.call(this) } });
         export class Box {
           constructor(private readonly n: number, unused?: Absent | Unused) {}
           @doubled size() { return this.n + data.zero; }
@@ -85,6 +85,29 @@ def test_a_workspace_package_is_its_source_and_has_its_own_tsconfig(on_bubblewra
     assert_code(result, "reproduced")
 
 
+COMPILED = "exports.__esModule = true;\nexports.default = () => 7;"
+
+
+@pytest.mark.parametrize(
+    ("use", "seven", "module"),
+    [
+        ("* as seven from 'seven';\nconst get = seven", "module.exports = () => 7;", "commonjs"),
+        ("get from 'seven'", COMPILED, "esnext"),
+        ("seven from 'seven';\nconst get = seven.default", COMPILED, "nodenext"),
+    ],
+)
+def test_a_commonjs_package_is_imported_as_the_project_is_set_up(on_bubblewrap, use, seven, module):
+    source = f"import {use};\nexport default (): number => get(); // cited"
+    tsconfig = json.dumps({"compilerOptions": {"module": module}})
+    beside = {
+        "node_modules/seven/index.js": seven,
+        "tsconfig.json": tsconfig,
+        "main.ts": "export { default } from './lib'",
+    }
+    script = "import f from './main';\nconsole.log(f());"
+    assert_code(prove(on_bubblewrap, source, script, SEVEN, path="lib.ts", beside=beside | ESM_PACKAGE), "reproduced")
+
+
 def test_a_package_that_is_only_an_es_module(on_bubblewrap):
     beside = {
         "node_modules/seven/package.json": '{"type": "module", "exports": {"import": "./main.js"}}',
@@ -105,9 +128,7 @@ def test_tags(on_bubblewrap, path):
 
 
 def test_syntax_that_the_grammar_lacks_elsewhere_in_the_file(on_bubblewrap):
-    source = (
-        "interface Box<in out T> { value: T }\nexport type * as all from './absent';\n".partition("export")[0] + FIRST
-    )
+    source = "interface Box<in out T> {\n  (): T\n  <U>(other: U): U\n}" + FIRST
     script = "import { first } from './lib';\nfirst([]);"
     assert_code(prove(on_bubblewrap, source, script, TYPE_ERROR, path="lib.ts"), "reproduced")
 

@@ -1,17 +1,15 @@
+"""Trees with real packages in `node_modules`."""
+
 import hashlib
 import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
-FRAMEWORKS = {"vitest": ("vitest@3.2.4", "vite@6.3.5"), "jest": ("jest@29.7.0",)}
-
 
 class Installed:
-    """A tree with `node_modules` in it. The packages are fetched once, and read only if the sandbox lacks the tree."""
+    """The packages are fetched once, and read only if the sandbox lacks the tree."""
 
-    def __init__(self, packages):
+    def __init__(self, *packages):
         self.folder = Path(tempfile.gettempdir(), "prooftier-tests-" + "+".join(packages).replace("/", "-"))
         if not self.folder.exists():
             fresh = Path(tempfile.mkdtemp(prefix="prooftier-tests-"))
@@ -35,8 +33,3 @@ class _Overlay:
         for file in (self._folder / "node_modules").rglob("*"):
             if file.is_file() and not file.is_symlink() and not file.name.endswith((".map", ".d.ts", ".md")):
                 yield str(file.relative_to(self._folder)), file.stat().st_mode, file.read_bytes()
-
-
-@pytest.fixture(scope="session", params=FRAMEWORKS)
-def framework(request):
-    return request.param, Installed(FRAMEWORKS[request.param])
