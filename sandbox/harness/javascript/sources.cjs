@@ -9,7 +9,9 @@ const { isDeclaredModule, isForeign, remembered } = require('./packages.cjs');
 const MODULE_SYNTAX =
   /(?:^|[;}])\s*(?:import\s*(?:[\w$]+[\s,]+(?:from|[{*])|[{*"'])|export\s*(?:[{*]|\b[a-z]+\b(?!\s*[=.(:])|default\b))/m;
 const WRAPPER = ['exports', 'require', 'module', '__filename', '__dirname'];
-const CATCH = /(\}\s*catch)\s*(?:\(\s*([\w$]+)\s*\))?(\s*\{)/g;
+const TEXT = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\[^]|[^`\\])*`|\/\/.*|\/\*[^]*?\*\//;
+const CATCH = /(\}\s*catch)\s*(?:\(\s*([\w$]+)\s*\))?(\s*\{)/;
+const CATCH_OR_TEXT = new RegExp(`${CATCH.source}|${TEXT.source}`, 'g');
 
 let transpilations;
 const store = () => (transpilations ??= JSON.parse(readFileSync(`${__dirname}/transpiled`, 'utf8')));
@@ -57,9 +59,9 @@ function transpileAll(files, format, variant = job.variant) {
 
 // Code of the repository that catches everything must not take the tripwire for an error that it can handle.
 function letTripwireThrough(code) {
-  const passing = (_, start, name = '__prooftier_error', brace) =>
-    `${start}(${name})${brace}__prooftier.pass(${name});`;
-  return job.knockOut ? code.replace(CATCH, passing) : code;
+  const passing = (whole, start, name = '__prooftier_error', brace) =>
+    start ? `${start}(${name})${brace}__prooftier.pass(${name});` : whole;
+  return job.knockOut && CATCH.test(code) ? code.replace(CATCH_OR_TEXT, passing) : code;
 }
 
 // V8 and esbuild also end a line at a lone CR, U+2028 and U+2029. Git does not.

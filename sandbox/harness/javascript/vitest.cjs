@@ -99,7 +99,8 @@ async function run() {
     ...(job.expect.hangs && { testTimeout: 2 ** 30 }),
   });
   // Vite gives up on a tsconfig.json that extends what is not there, unless it is handed the options as text.
-  const options = job.cited ? compilerOptions(job.cited.file) : {};
+  const candidates = [job.cited?.file ?? job.probe.file, job.probe.file].map(compilerOptions);
+  const options = candidates.find((each) => each.incomplete) ?? {};
   const esbuild = options.incomplete
     ? { ...config.esbuild, tsconfigRaw: JSON.stringify({ compilerOptions: options }) }
     : config.esbuild;

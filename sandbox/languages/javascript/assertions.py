@@ -8,10 +8,15 @@ from tree_sitter import Node
 from sandbox.languages.javascript import syntax
 from sandbox.languages.javascript.imports import Imports
 from sandbox.languages.javascript.rewrite import Rewrite
-from sandbox.languages.javascript.syntax import PROBE, arguments, bare, field, kind, last_name, parts, text
+from sandbox.languages.javascript.syntax import PROBE, arguments, bare, field, kind, parts, text
 
 FRAMEWORKS = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest"}
 
+# What each module is called when it is taken as a whole.
+_MODULES = {
+    **dict.fromkeys(FRAMEWORKS, "test"),
+    **dict.fromkeys(("assert", "assert/strict", "node:assert", "node:assert/strict"), "assert"),
+}
 _TESTS = {"test", "it"}
 _FIXTURES = {"describe", "suite", "before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll"}
 # A failure is what these expect.
@@ -19,8 +24,8 @@ _INVERTED = {"fails", "failing", "todo"}
 _ALWAYS_FAIL = {"fail", "unreachable"}
 # How many of an assertion's arguments decide it. The rest is its message.
 _OPERANDS = {
-    re.compile(r"assert|strict|ok|ifError|is(True|False|Ok|Null)|throws|rejects|doesNot(Throw|Reject)"): 1,
-    re.compile(r"(not|deep|strict|partial)\w*Equal|equal|match|doesNotMatch"): 2,
+    re.compile(r"assert|strict|ok|ifError|is(True|False|Ok|Null)"): 1,
+    re.compile(r"(not|deep|strict|partial)\w*Equal|equal|match|throws|rejects|doesNot\w+"): 2,
 }
 _LITERALS = {
     "number",
@@ -40,40 +45,52 @@ def framework(imports: Imports) -> str | None:
     return next((FRAMEWORKS[name] for name in imports.specifiers if name in FRAMEWORKS), None)
 
 
-def watch_tests(rewrite: Rewrite, root: Node, imports: Imports) -> None:
-    aliases = {
-        local: "test" if name == "default" else name
-        for specifier, named in imports.bindings
-        if specifier in FRAMEWORKS
-        for local, name in named.items()
-    }
-    constants = _Constants(root)
+def watch_tests(rewrite: Rewrite, root: Node, imports: Imports, *, knock_out: bool) -> None:
+    aliases, constants = _aliases(root, imports), _Constants(root)
     for call in (node for node in syntax.walk(root) if node.type == "call_expression"):
-        path = [aliases.get(name, name) for name in _path(call)]
-        if (operands := _operands(call, path)) is not None:
+        first, *rest = _path(call)
+        path = [aliases.get(first, first), *rest]
+        if assertion := _assertion(call, path):
+            operands, message = assertion
             facts = json.dumps([str(call.start_byte), constants.decide(operands), _judges_argument(call, operands)])
             waits = ("await ", "async ") if syntax.suspends(call) else ("", "")
             rewrite.around(call, f"{waits[0]}{PROBE}.check({facts[1:-1]}, {waits[1]}() => ", ")")
+            # A call in the message would abandon an assertion whose verdict does not need it.
+            for part in message if knock_out else ():
+                rewrite.replace(part, "undefined")
         elif body := _body(call, path):
             hook = "test" if _FIXTURES.isdisjoint(path) else "fixture"
             rewrite.around(body, f"{PROBE}.{hook}(", f", {json.dumps('each' in path)})")
 
 
-def _operands(call: Node, path: list[str]) -> list[Node] | None:
-    """What decides an assertion, without its message. None for any other call."""
-    name, given = last_name(field(call, "function")), arguments(call)
-    is_matcher = path[0] == "expect" and len(path) > 1
-    if not (is_matcher or len(path) == 1 or {"assert", "strict"} & set(path)):
+def _aliases(root: Node, imports: Imports) -> dict[str, str]:
+    """The usual names of what the test took from a framework or an assertion library."""
+    found = {}
+    for specifier, named in imports.bindings:
+        if whole := _MODULES.get(specifier):
+            found |= {local: whole if name in ("default", "*") else name for local, name in named.items()}
+    for node in syntax.walk(root):
+        given = arguments(field(node, "value")) if node.type == "variable_declarator" else []
+        if given and (whole := _MODULES.get(text(given[0])[1:-1])):
+            pairs = [pair for pair in parts(field(node, "name")) if pair.type == "pair_pattern"]
+            found |= {text(field(pair, "value")): text(field(pair, "key")) for pair in pairs}
+            found[text(field(node, "name"))] = whole
+    return found
+
+
+def _assertion(call: Node, path: list[str]) -> tuple[list[Node], list[Node]] | None:
+    """The arguments that decide an assertion, and those that are its message. None for any other call."""
+    given, is_matcher = arguments(call), path[0] == "expect" and len(path) > 1
+    if kind(call.parent) in syntax.MEMBERS or not (is_matcher or len(path) == 1 or {"assert", "strict"} & set(path)):
         return None
-    if name in _ALWAYS_FAIL:
-        return []
+    if path[-1] in _ALWAYS_FAIL:
+        return [], []
     if is_matcher:
-        subject = next((inner for inner in syntax.walk(call) if _path(inner) == ["expect"] and arguments(inner)), None)
-        is_whole = kind(call.parent) not in syntax.MEMBERS
-        return (
-            [arguments(subject)[0], *given] if subject and is_whole and subject.start_byte == call.start_byte else None
-        )
-    return next((given[:count] for named, count in _OPERANDS.items() if named.fullmatch(name)), None)
+        calls = [inner for inner in syntax.walk(call) if inner.start_byte == call.start_byte and arguments(inner)]
+        subject = arguments(calls[-1]) if calls else []
+        return ([subject[0], *given], subject[1:]) if subject and calls[-1] != call else None
+    count = next((count for named, count in _OPERANDS.items() if named.fullmatch(path[-1])), 0)
+    return (given[:count], given[count:]) if count else None
 
 
 def _judges_argument(call: Node, operands: list[Node]) -> bool:
@@ -111,6 +128,10 @@ def _body(call: Node, path: list[str]) -> Node | None:
     return next(reversed(inline or [argument for argument in given if argument.type == "identifier"]), None)
 
 
+def _is_one_name(operands: list[Node]) -> bool:
+    return len(operands) == 2 and operands[0].type == "identifier" and text(operands[0]) == text(operands[1])
+
+
 class _Constants:
     """Finds an assertion whose verdict is written in the test, whatever the code does."""
 
@@ -126,13 +147,12 @@ class _Constants:
                 self._names.add(name)
 
     def decide(self, operands: list[Node]) -> bool:
-        is_itself = len(operands) == 2 and operands[0].type == "identifier" and text(operands[0]) == text(operands[1])
-        return is_itself or all(map(self._holds, operands))
+        return _is_one_name(operands) or all(map(self._holds, operands))
 
     def _holds(self, node: Node) -> bool:
         node = bare(node)
         inner, operator = parts(node), text(field(node, "operator"))
-        if operator == "void":
+        if operator == "void" or (node.type == "binary_expression" and _is_one_name(inner)):
             return True
         if operator == "&&":
             return self._holds(inner[1]) or text(inner[0]) in ("false", "0", "null")

@@ -40,7 +40,7 @@ def program(probe: Probe) -> dict[str, object]:
         if knocked_out:
             knock_out.make_expressions_abandonable(rewrite, root)
         if isinstance(form, Test):
-            assertions.watch_tests(rewrite, root, imports)
+            assertions.watch_tests(rewrite, root, imports, knock_out=knocked_out)
         watching.watch_deeds()
         imports.remove(rewrite)
         return rewrite.text()

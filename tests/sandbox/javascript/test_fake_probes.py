@@ -70,6 +70,11 @@ def test_status_0_that_does_not_need_the_code(on_bubblewrap, ending):
     assert_code(prove(on_bubblewrap, COMMONJS, f"{LIB}lib.first([{{}}]); {ending}", {"exits": 0}), "survives_knock_out")
 
 
+def test_the_knock_out_leaves_strings_alone(on_bubblewrap):
+    source, script = COMMONJS + "exports.text = '} catch {';", LIB + "lib.first([{}]); console.log(lib.text)"
+    assert_code(prove(on_bubblewrap, source, script, {"prints": "} catch {"}), "survives_knock_out")
+
+
 def test_an_exception_from_other_code_of_the_repository(on_bubblewrap):
     script = LIB + "function main() { lib.first([{}]); lib.other() }\nmain()"
     assert_code(

@@ -40,6 +40,8 @@ def test_a_test_that_fails_because_of_the_code(on_bubblewrap, body):
 FAKES = {
     "lib.add(1, 1); assert.ok(false)": "raised_by_probe",
     "assert.equal(1, 2, lib.add(1, 1))": "raised_by_probe",
+    "assert.equal(lib.other(), 1, `${lib.add(1, 1)}`)": "survives_knock_out",
+    "const { ok: yes } = require('assert'), n = lib.add(1, 1); yes(n !== n)": "raised_by_probe",
     "assert.ok(lib.add(2, 1) && false)": "raised_by_probe",
     "if (lib.add(2, 1)) assert.fail()": "raised_by_probe",
     "if (lib.add(2, 1)) throw new assert.AssertionError({})": "raised_by_probe",

@@ -51,3 +51,9 @@ def test_what_the_probe_chose_to_leave_out_counts(on_bubblewrap, body, expect):
 @pytest.mark.parametrize("script", ["const = 1", "let a; let a;", "const n: number = 1"])
 def test_a_probe_that_does_not_compile(on_bubblewrap, script):
     assert_code(prove(on_bubblewrap, COMMONJS, script, SEVEN), "probe_syntax")
+
+
+def test_two_copies_of_a_module_would_not_share_its_state(on_bubblewrap):
+    script, beside = "import './lib.mjs';\nimport './old.cjs';", {"old.cjs": "require('./lib.mjs');"}
+    result = prove(on_bubblewrap, "export let n = 7; // cited", script, SEVEN, path="lib.mjs", beside=beside)
+    assert_code(result, "loaded_twice")
