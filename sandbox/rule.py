@@ -116,6 +116,8 @@ def not_shown(expect: Expectation, run: Run) -> Ruling | None:
 
 def _mistake(expect: Expectation, run: Run) -> Ruling | None:
     raised = run.raised
+    if slip := next((failure.slip for failure in exceptions(run) if failure.slip), None):
+        return doubt("assertion_unfit", f"The test {brief(slip, 200)}.")
     if raised and raised.assertion and not isinstance(expect, Fails):
         reason = f"The test was to {expected(expect)}, but it {observed(run)}; if that is the defect, drop `expect`."
         return doubt("undeclared_failure", reason)

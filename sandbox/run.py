@@ -30,6 +30,8 @@ class Raised:
     # For an assertion on values that are no constants: its place in the test, and a digest of those values.
     check: str = ""
     compared: str = ""
+    # For an assertion that fails by how it is written: what it does wrong, and the remedy.
+    slip: str = ""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def _raised(report: dict[str, Any]) -> Raised:
         assertion=report.get("assertion") is True,
         check=_storable(report.get("check", "")),
         compared=_storable(report.get("compared", "")),
+        slip=_storable(report.get("slip", "")),
     )
 
 

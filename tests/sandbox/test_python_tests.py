@@ -137,6 +137,44 @@ def test_a_test_that_earns_nothing(on_bubblewrap, test, code):
     assert result.code == code, result.reason
 
 
+SHAPES = """
+    def f(x):
+        return x + 2  # cited
+    class Box:
+        def __init__(self, x): self.x = f(x)
+        def size(self): return self.x
+        def uncalled(self): return self.size
+    async def later(x): return f(x)
+    async def unawaited(x): return f(x) and later(x)
+    def each(x): return iter([f(x)])
+    def refuse(x): raise ValueError(f(x))
+"""
+SLIPS = {
+    function("assert lib.later(f(1)) == 5"): "never awaits `later`",
+    "async " + function("result = lib.later(f(1))\nassert result is None"): "never awaits `later`",
+    function("box = lib.Box(1)\nassert not box.size"): "asserts on `box.size` itself",
+    case("self.assertEqual(3, lib.Box(1).size)"): "asserts on `lib.Box(1).size` itself",
+    function("assert lib.each(1) == [3]"): "compares an iterator",
+    case("self.assertEqual(lib.Box(1), lib.Box(1))"): "compares two like `Box` objects",
+    function("assert type(f(1)) == 'int'"): "compares a class with its name",
+    function("with pytest.raises(ValueError) as e:\n    lib.refuse(1)\nassert e.value == '3'"): "compares an exception",
+    # Here the repository is at fault, or may be.
+    "async " + function("assert await lib.unawaited(1) == 3"): "",
+    function("assert lib.Box(1).uncalled() == 3"): "",
+    function("assert lib.Box(1) == lib.Box(2)"): "",
+    function("assert lib.Box(1) is lib.Box(1)"): "",
+    function("assert isinstance(lib.each(1), list)"): "",
+}
+
+
+def test_an_assertion_that_fails_by_a_slip_of_the_tests_own_earns_nothing(on_bubblewrap):
+    named = (re.sub(r"\b(test|Case)\(", rf"\g<1>{number}(", test) for number, test in enumerate(SLIPS))
+    result = run(on_bubblewrap, "\n".join(named), source=SHAPES)
+    assert (result.outcome, result.code) == ("inconclusive", "assertion_unfit"), result.reason
+    for failure, slip in zip(result.runs[0].passed_over, SLIPS.values(), strict=True):
+        assert failure.slip.startswith(slip) if slip else not failure.slip, failure
+
+
 def test_an_exception_must_be_declared_and_the_reason_says_how(on_bubblewrap):
     test = function("assert f(None) == 2")
     assert '`{"raises": "TypeError"}`' in run(on_bubblewrap, test).reason

@@ -22,7 +22,10 @@ _ADDED: dict[type[Form], tuple[tuple[str, ...], tuple[str, ...]]] = {
     Script: ((), ()),
     Call: (("by_path", "call.values", "call.target", "call.runner"), ("call.runs",)),
     Test: (
-        ("by_path", "test.verdicts", "test.hooks", "test.fixtures", "test.patching", "test.plugin", "test.runner"),
+        (
+            *("by_path", "test.verdicts", "test.slips", "test.hooks", "test.fixtures", "test.patching"),
+            *("test.plugin", "test.runner"),
+        ),
         ("test.claims", "test.doomed", "test.assertions", "test.knock_out", "test.surroundings", "test.runs"),
     ),
 }

@@ -34,8 +34,9 @@ class Assertions(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.stmt:
         if call := asserting_call(node):
             count = compared_values(call)
-            check = self._check(call, call.args[: count or 1])
-            call.func = hook(self._token, "asserting", call.func, check, ast.Constant(count), at=call)
+            operands = call.args[: count or 1]
+            check, sources = self._check(call, operands), _sources(operands)
+            call.func = hook(self._token, "asserting", call.func, check, ast.Constant(count), sources, at=call)
         return node
 
     def _assertion(self, claim: ast.expr, at: ast.Assert) -> ast.stmt:
@@ -45,7 +46,7 @@ class Assertions(ast.NodeTransformer):
             sign, operands = "not", [claim.operand]
         else:
             sign, operands = "", [claim]
-        sources = ast.Tuple([ast.Constant(_source(operand)) for operand in operands], ast.Load())
+        sources = _sources(operands)
         # Two of them must not share a node, since later rewrites change it in place.
         message = [copy.deepcopy(at.msg)] if at.msg else []
         explanation = hook(self._token, "explanation", self._check(claim, operands), sources, *message, at=at)
@@ -67,6 +68,10 @@ def _conjuncts(claim: ast.expr) -> list[ast.expr]:
     if isinstance(claim, ast.BoolOp) and isinstance(claim.op, ast.And):
         return [part for value in claim.values for part in _conjuncts(value)]
     return [claim]
+
+
+def _sources(operands: list[ast.expr]) -> ast.expr:
+    return ast.Tuple([ast.Constant(_source(operand)) for operand in operands], ast.Load())
 
 
 def _source(operand: ast.expr) -> str:

@@ -9,6 +9,7 @@ from ..hooks import Hooks
 from ..record import CITED_LINE_RAN
 from ..tracebacks import callers
 from ..tripwire import KnockOutHooks
+from .slips import slip
 from .verdicts import Verdicts, is_verdict
 
 TYPE_CHECKING = False
@@ -41,7 +42,7 @@ LOST = object()
 
 
 class Explanation(str):
-    check = compared = ""
+    check = compared = slip = ""
 
 
 class TestHooks(Hooks):
@@ -49,6 +50,8 @@ class TestHooks(Hooks):
         super().__init__(record, origins, job)
         self.verdicts = Verdicts(record, origins, job)
         self._failed: tuple[str, tuple[object, ...]] = ("", (False,))
+        # So that a coroutine says whether the test or the repository made it.
+        sys.set_coroutine_origin_tracking_depth(1)
 
     def holds(self, sign: str, *operands: object) -> bool:
         if _TESTS[sign](*operands):
@@ -65,15 +68,22 @@ class TestHooks(Hooks):
         rows = [f" +  where {text} = {source}" for text, source in zip(shown, sources) if source]
         explanation = Explanation("\n".join([*map(str, message), f"assert {claim}", *rows]))
         _tag(explanation, check, [] if sign in _VALUELESS else texts)
+        explanation.slip = slip(sign, operands, sources, sys._getframe(1).f_code.co_filename)
         return explanation
 
-    def asserting(self, method: Callable[..., object], check: str, count: int) -> Callable[..., object]:
+    def asserting(
+        self, method: Callable[..., object], check: str, count: int, sources: tuple[str, ...]
+    ) -> Callable[..., object]:
+        sign = "==" if getattr(method, "__name__", "") == "assertEqual" else ""
+        test_file = sys._getframe(1).f_code.co_filename
+
         def tagging(*arguments: object, **options: object) -> object:
             __tracebackhide__ = True
             try:
                 return method(*arguments, **options)
             except AssertionError as error:
                 _tag(error, check, _texts(arguments[:count]))
+                vars(error)["slip"] = slip(sign, arguments[: len(sources)], sources, test_file)
                 raise
 
         return tagging

@@ -89,7 +89,10 @@ def _explain_absence(stage: Stage, plugin: Plugin, verdicts: Verdicts) -> None:
             return
         what = "The test file" if plugin.load_error else "The repository's conftest.py"
         reason = f"{what} raised {facts['names'][0]} ({facts['message'][:150]}) as it was loaded"
-        reason += "; mend that, or expect the exception from a `script`."
+        if plugin.load_error and isinstance(error, AssertionError) and facts["by_probe"]:
+            reason += "; assert only inside a function `test_...`, and leave it to pytest to call that."
+        else:
+            reason += "; mend that, or expect the exception from a `script`."
     elif plugin.missing_fixture:
         reason = f"The fixture `{plugin.missing_fixture}` was not found; define it in the test file."
     elif plugin.complaint:

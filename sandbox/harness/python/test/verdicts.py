@@ -55,9 +55,9 @@ class Verdicts:
             self.note_function(passed[0].f_code.co_name)
         # A callback that asserts is not told from one that always fails, since the knock-out never calls it.
         if in_test and passed and _is_failure(error) and not any(map(self._origins.is_repository, passed)):
-            tagged = error if "check" in vars(error) or not error.args else error.args[0]
+            tagged = error if "slip" in vars(error) or not error.args else error.args[0]
             facts |= {name: str(getattr(tagged, name, ""))[:40] for name in ("check", "compared")}
-            facts |= {"assertion": True, "site": None}
+            facts |= {"assertion": True, "site": None, "slip": str(getattr(tagged, "slip", ""))[:200]}
         self._keep(facts)
 
     def _keep(self, facts: dict[str, Any]) -> None:
