@@ -27,7 +27,15 @@ class Comparison:
     reason: str
 
 
+def unfit_suggestion(why: str) -> Comparison:
+    remedy = "give code that replaces the anchored lines, and no others"
+    return Comparison(None, f"The suggestion could not be tried: {why}; {remedy}.")
+
+
 def compare_fix(expect: Expectation, suggestion: str, fixed: Run | Fault) -> Comparison:
+    # The file compiled as it was, so the sandbox is not to blame.
+    if isinstance(fixed, Fault) and fixed.code == "cited_file_unreadable":
+        return unfit_suggestion("the file does not compile with it")
     if isinstance(fixed, Fault):
         return Comparison(None, f"The suggestion could not be tried: {fixed.reason}")
     said, code = f"With the suggestion applied the probe {observed(fixed)}", _code(expect, fixed)
@@ -44,6 +52,8 @@ def compare_base(expect: Expectation, run: Run, base: Run | Fault, wrote_cited_l
     code = base.code if isinstance(base, Fault) else _code(expect, base)
     if wrote_cited_lines and code in _CODE_IS_ABSENT:
         return Comparison("introduced", "The change wrote the cited lines, and the base lacks what the probe calls.")
+    if code == "call_unfit":
+        return Comparison(None, "The base has no function that fits this call, which decides nothing.")
     if isinstance(base, Fault):
         return Comparison(None, f"The base could not be tried: {base.reason}")
     # One class of exception, or one failed assertion, can have two causes.

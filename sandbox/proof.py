@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from sandbox import limits
 from sandbox.backends.interface import Backend
-from sandbox.comparison import Comparison, compare_base, compare_fix
+from sandbox.comparison import Comparison, compare_base, compare_fix, unfit_suggestion
 from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Base, Control
-from sandbox.edits import with_lines_restored, with_suggestion
+from sandbox.edits import misfit, with_lines_restored, with_suggestion
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
 from sandbox.languages import language_named
@@ -38,7 +38,8 @@ def reproduce(
     """A bad probe and a failing engine are outcomes; neither raises."""
     attempt = _Attempt(backend, tree, place, probe, environment, Setting(backend.name))
     if place.line is None:
-        return attempt.ended("not_run", "no_cited_line", "The finding cites no line to watch; give `line` or `quote`.")
+        reason = "The finding has no line to watch; give `line`, or a `quote` that is in the file as written."
+        return attempt.ended("not_run", "no_cited_line", reason)
     try:
         if place.side == "RIGHT":
             ruling = attempt.prove(suggestion, base)
@@ -79,7 +80,7 @@ class _Attempt:
             if ruling.outcome != "reproduced":
                 return ruling
             if suggestion is not None:
-                self.fix = compare_fix(expect, suggestion, self._run_fixed(session, source, suggestion))
+                self.fix = self._try_fix(session, source, suggestion)
         if base:
             before = _optional(lambda: self._run_base(base, _unwatched(base.tree, base.path)))
             self.origin = compare_base(expect, self.runs[0], before, base.wrote_cited_lines)
@@ -146,11 +147,13 @@ class _Attempt:
         self.runs += [session.run(seed) for seed in seeds[:1]]
         return bool(seeds)
 
-    def _run_fixed(self, session: Session, source: bytes, suggestion: str) -> Run | Fault:
+    def _try_fix(self, session: Session, source: bytes, suggestion: str) -> Comparison:
+        if reason := misfit(source, self.place.span[0], suggestion):
+            return unfit_suggestion(reason)
         for edited in with_suggestion(source, *self.place.span, suggestion):
             if isinstance(fixed := self._run_edited(session, Control.FIX, edited), Run):
                 break
-        return fixed
+        return compare_fix(self.probe.expect, suggestion, fixed)
 
     def _run_edited(self, session: Session, control: Control, source: bytes) -> Run | Fault:
         def run() -> Run:

@@ -54,7 +54,7 @@ def _form(fields: dict[str, object]) -> Form | Unreadable:
         return Unreadable(
             "probe_too_large", f"The probe's `{name}` is over {MAX_SCRIPT_BYTES // 1024} KiB; shorten it."
         )
-    text = text.removeprefix("\ufeff")
+    text = values.unfenced(text.removeprefix("\ufeff"))
     if name == "call":
         return _call(text, fields.get("args", []), fields.get("kwargs", {}))
     return Script(text) if name == "script" else Test(text)

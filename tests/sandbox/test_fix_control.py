@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox.edits import with_suggestion
+from sandbox.edits import misfit, with_suggestion
 from sandbox.probe.reading import read_probe
 from sandbox.proof import Place, reproduce
 from tests.sandbox.proofs import MEAN, Files
@@ -37,6 +37,7 @@ def test_a_fix_is_stored_with_its_run(backend):
         ("import absent_package\nreturn 0", None),
         ("Check for an empty list first.", None),
         ("", None),
+        ("def mean(xs):\n    return sum(xs) / len(xs)", None),
         ("while True: pass", None),
         ("import os\nos.abort()", None),
     ],
@@ -56,6 +57,35 @@ def test_an_empty_suggestion_deletes_the_lines(on_bubblewrap):
 def test_a_suggestion_is_not_tried_for_a_probe_that_proves_nothing(on_bubblewrap):
     result = fixed(on_bubblewrap, GUARDED, RAISES | {"script": "import lib\nlib.mean([1])"})
     assert (result.outcome, result.fix, result.controls) == ("not_reproduced", None, ())
+
+
+NESTED = b"""class Cart:
+    def size(self): pass
+    async def mean(
+        self,
+    ):
+# Why.
+        if self.xs:
+            return 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "suggestion", "why"),
+    [
+        (8, "import math\nasync def mean(self):\n    return 2", "it defines `mean` again, inside itself"),
+        (8, "```py\nclass Cart: pass\n```", "it defines `Cart` again, inside itself"),
+        (8, "# Check for an empty list.", "it is only a comment"),
+        (8, "# Why.\ndef size(): return 2\nreturn size()", None),
+        (3, "async def mean(", None),
+    ],
+)
+def test_a_suggestion_must_be_meant_for_the_anchored_lines(line, suggestion, why):
+    assert misfit(NESTED, line, suggestion) == why
+
+
+def test_the_image_is_not_blamed_for_a_suggestion_in_prose(on_bubblewrap):
+    assert "does not compile with it; give code" in fixed(on_bubblewrap, "Check for an empty list.").fix.reason
 
 
 def test_a_suggestion_may_move_a_line_out_of_its_block():

@@ -49,6 +49,11 @@ def test_a_call_is_read_with_its_arguments_exactly_as_they_are():
     assert read_probe(probe.as_json(), "a.py") == probe
 
 
+@pytest.mark.parametrize("text", ["```python\r\nf('```')\r\n```\r\n", "\ufeff~~~\nf('```')~~~", "f('```')"])
+def test_a_fence_around_the_code_is_dropped(text):
+    assert read_probe(PLAIN | {"script": text}, "a.py").form == Script("f('```')")
+
+
 def test_null_is_a_return_value_only_when_it_stands_alone():
     def expect(raw):
         return getattr(read_probe({"call": "a:f", "expect": raw}, "a.py"), "expect", None)
