@@ -24,7 +24,7 @@ class Base:
     tree: Tree
     # The cited file's name there; None if the change added the file.
     path: str | None
-    # The change wrote the cited lines, and did not just move them.
+    # The change wrote the cited lines, and did not just move or rework them.
     wrote_cited_lines: bool = False
     # For deleted lines: each run of the base's lines that holds some of them, and the head's lines in its place.
     edits: tuple[tuple[range, range], ...] = ()

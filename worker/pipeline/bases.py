@@ -1,5 +1,6 @@
 """What the base control needs to know of a change."""
 
+import re
 import threading
 from functools import cached_property
 
@@ -32,22 +33,38 @@ class Bases:
             return Base(self._tree, change.old_path, edits=tuple(edits))
 
     def _wrote(self, change: FileChange, first: int, last: int) -> bool:
-        """A line that the change deleted anywhere and added here has been moved, with whatever defect it had."""
-        rows = _rows(self._head, change.path)
-        added = [
-            rows[line - 1] for line in range(first, min(last, len(rows)) + 1) if change.changes("RIGHT", line, line)
-        ]
-        return any(row and row not in self._deleted for row in added)
+        """A line that was moved, or made of one that it replaced, may have brought its defect along."""
+        rows, old = _rows(self._head, change.path), self._old_rows(change)
+        for edit in change.edits:
+            added = rows[max(first, edit.new.start) - 1 : min(last + 1, edit.new.stop) - 1]
+            replaced = [_words(row) for row in old[edit.old.start - 1 : edit.old.stop - 1]] if added else []
+            for row in added:
+                words = _words(row)
+                is_reworked = any(2 * len(words & before) > len(before) for before in replaced)
+                if row.strip() and _squeezed(row) not in self._deleted and not is_reworked:
+                    return True
+        return False
+
+    def _old_rows(self, change: FileChange) -> list[bytes]:
+        return _rows(self._diff.base, change.old_path) if change.old_path else []
 
     @cached_property
     def _deleted(self) -> set[bytes]:
         deleted: set[bytes] = set()
         for change in self._diff.changes.values():
-            rows = _rows(self._diff.base, change.old_path) if change.old_path else []
+            rows = self._old_rows(change)
             for edit in change.edits:
-                deleted.update(rows[edit.old.start - 1 : edit.old.stop - 1])
+                deleted.update(map(_squeezed, rows[edit.old.start - 1 : edit.old.stop - 1]))
         return deleted
 
 
 def _rows(source: Source, path: str) -> list[bytes]:
-    return [b"".join(row.split()) for row in (source.read(path) or b"").split(b"\n")]
+    return (source.read(path) or b"").split(b"\n")
+
+
+def _squeezed(row: bytes) -> bytes:
+    return b"".join(row.split())
+
+
+def _words(row: bytes) -> set[bytes]:
+    return set(re.findall(rb"\w+", row))

@@ -74,6 +74,7 @@ def test_what_the_change_breaks_outside_the_diff_blocks(judged):
         pytest.param({"a.py": ""}, {"lib.py": UNSAFE}, "introduced", id="new file"),
         pytest.param({"lib.py": "A = 1\n"}, {"lib.py": UNSAFE}, "introduced", id="new function"),
         pytest.param({"lib.py": UNSAFE.replace("mean", "avg")}, {"lib.py": UNSAFE}, None, id="renamed function"),
+        pytest.param({"lib.py": "def avg(v):\n    return sum(v) / len(v)\n"}, {"lib.py": UNSAFE}, None, id="reworked"),
         pytest.param({"old.py": UNSAFE}, {"old.py": None, "lib.py": UNSAFE}, None, id="renamed file"),
         pytest.param({"a.py": UNSAFE, "lib.py": "A = 1\n"}, {"a.py": "", "lib.py": UNSAFE}, None, id="moved function"),
         pytest.param({"lib.py": "import absent_package\n" + SAFE}, {"lib.py": UNSAFE}, None, id="missing import"),
@@ -156,6 +157,15 @@ def test_the_controls_hold_in_typescript(judged, form):
 def test_a_new_function_is_introduced_in_every_form(judged, probe):
     finding = judged({"lib.py": "A = 1\n"}, {"lib.py": UNSAFE}, ON_DIVISION | {"probe": probe})
     assert finding["reproduction"]["origin"] == "introduced"
+
+
+def test_a_function_that_only_gained_a_parameter_is_not_new(judged):
+    after = UNSAFE.replace("(xs):", "(xs, start):").replace("sum(xs)", "sum(xs, start)")
+    probe = {"call": "lib:mean", "args": [[], 0], "expect": PROBE["expect"]}
+    finding = ON_DIVISION | {"quote": "sum(xs, start)", "probe": probe}
+    proof = judged({"lib.py": UNSAFE}, {"lib.py": after}, finding)["reproduction"]
+    assert (proof["outcome"], proof["origin"]) == ("reproduced", None)
+    assert proof["origin_reason"].startswith("The base has no function that fits")
 
 
 OTHER = FAR + "def share(n):\n    return 1 / {}\n"
