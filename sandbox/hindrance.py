@@ -21,8 +21,8 @@ def hindered(expect: Expectation, run: Run) -> Ruling | None:
     if run.patched:
         return doubt(
             "probe_patches_code",
-            f"The probe {brief(run.patched)}, which changes the code under test; pass plain fakes, such as a "
-            "`types.SimpleNamespace`, as arguments instead.",
+            f"The probe {brief(run.patched)}, which changes the code under test; pass plain objects as fakes in "
+            "the call's arguments instead.",
         )
     if run.limit and not (run.limit == "time" and isinstance(expect, Hangs)):
         code, remedy = _LIMITS[run.limit]
@@ -52,8 +52,8 @@ def _excused(raised: Raised | None) -> Ruling | None:
     if raised and raised.excuse == "absent":
         return doubt(
             "stopped_by_seal",
-            f"The code needs {brief(raised.detail)}, which the sandbox lacks; have the probe supply it, or call code "
-            "that does without it.",
+            f"The code needs {brief(raised.detail)}, which the sandbox lacks; pass a stand-in as an argument, or "
+            "call code that does without it.",
         )
     if raised and raised.excuse == "seal":
         return doubt(

@@ -121,8 +121,14 @@ def _mistake(expect: Expectation, run: Run) -> Ruling | None:
     if raised and raised.assertion and not isinstance(expect, Fails):
         reason = f"The test was to {expected(expect)}, but it {observed(run)}; if that is the defect, drop `expect`."
         return doubt("undeclared_failure", reason)
-    if raised and (raised.by_probe or raised.site is None) and not raised.assertion:
+    if raised and raised.by_probe and not raised.assertion:
         return _own_exception(raised, "")
+    if raised and raised.site is None and not raised.assertion:
+        return doubt(
+            "raised_by_probe",
+            f"The probe ended with {named(raised)}, whose stack has no line of the repository; only an exception that "
+            "comes out of it counts, so print the value and expect `prints`.",
+        )
     return _own_exception(run.mistake, ", which was then caught") if run.mistake else None
 
 
@@ -139,8 +145,8 @@ def _not_dependent(expect: Expectation, place: Place, run: Run, control: Run) ->
     if expect == Exits(0) and not run.computed_exit and lingers(expect, run, control):
         return doubt(
             "survives_knock_out",
-            f"Status 0 is how any script ends, also with {place.lines} knocked out; end with `sys.exit(main())`, or "
-            "print what the call returns and expect `prints`.",
+            f"Status 0 is how any script ends, also with {place.lines} knocked out; exit with what the call returns, "
+            "or print that and expect `prints`.",
         )
     if lingers(expect, run, control):
         return doubt(

@@ -34,4 +34,6 @@ def test_an_exit_with_status_0(on_bubblewrap, script):
 
 
 def test_running_off_the_end_is_told_what_to_do(on_bubblewrap):
-    assert "`sys.exit(main())`" in prove(on_bubblewrap, TOOL, "import lib\nlib.main()", {"exits": 0}).reason
+    assert (
+        "exit with what the call returns" in prove(on_bubblewrap, TOOL, "import lib\nlib.main()", {"exits": 0}).reason
+    )

@@ -131,7 +131,7 @@ def test_a_probe_that_patches(on_bubblewrap, patch):
 
 def test_a_mock_as_an_argument_is_told_what_to_use(on_bubblewrap):
     result = prove(on_bubblewrap, SHOP, "import lib\nfrom unittest.mock import Mock\nlib.share(Mock())", DIVIDES)
-    assert (result.code, "`types.SimpleNamespace`" in result.reason) == ("probe_patches_code", True)
+    assert (result.code, "pass plain objects" in result.reason) == ("probe_patches_code", True)
 
 
 COPIES = {

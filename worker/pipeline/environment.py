@@ -69,12 +69,13 @@ class Environments:
 
         # A unified diff gives the base's files, but no commit to name.
         where = "" if isinstance(self._base, Commit) else " with the base checked out"
+        trusting = self._trusting(lock)
         return Environment(
             built=built,
-            remedy=f"run `{self._command(lock, self._base)}`{where}",
-            remedy_once_built=f"the base's {brief(lock.path)} lacks it, so {self._trusting(lock)}",
+            remedy=f"run `{self._command(lock, self._base)}`{where}; or, for one that the change adds, {trusting}",
+            remedy_once_built=f"the base's {brief(lock.path)} lacks it, so {trusting}",
             outdated=upgraded(lock, self._base, head),
-            remedy_if_outdated=self._trusting(lock),
+            remedy_if_outdated=trusting,
         )
 
     def _image_at_head(self, lock: Lock) -> str | None:

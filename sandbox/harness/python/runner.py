@@ -5,9 +5,9 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import faulthandler
 import os
-import resource
 import sys
 
+from ..common.confinement import confine
 from .hooks import Hooks
 from .installed import install_repository
 from .loading import Loading
@@ -46,7 +46,7 @@ class Stage:
         # No descriptor that leads to the record is left for the probe to write to.
         os.closerange(3, job["stacks"])
         os.closerange(job["stacks"] + 1, 1024)
-        _confine(job["limits"])
+        confine(job["limits"])
         _answer_for_stacks(job["stacks"])
 
         self.module = type(sys)(name)
@@ -91,28 +91,6 @@ class Stage:
 
     def refuse(self, code: str, reason: str) -> None:
         self.record.write("refusal", (code, reason[:2000]))
-
-
-def _confine(limits: dict[str, Any]) -> None:
-    most = {
-        # Twice the memory that may be in use, since address space that is only reserved counts here too.
-        resource.RLIMIT_DATA: 2 * limits["memory"],
-        resource.RLIMIT_FSIZE: limits["scratch"],
-        resource.RLIMIT_NOFILE: limits["open_files"],
-        resource.RLIMIT_NPROC: limits["process_rlimit"],
-        resource.RLIMIT_CORE: 0,
-    }
-    for name, value in most.items():
-        if value is not None:
-            ceiling = resource.getrlimit(name)[1]
-            lowest = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-            resource.setrlimit(name, (lowest, lowest))
-    # When memory runs out the kernel is to kill the probe, and leave the supervisor to say so.
-    try:
-        with open("/proc/self/oom_score_adj", "wb") as file:
-            file.write(b"1000")
-    except OSError:
-        return
 
 
 def _answer_for_stacks(descriptor: int) -> None:

@@ -37,7 +37,7 @@ def harness(probe: Probe) -> Mapping[str, object]:
 
 @cache
 def _parcel(for_runner: tuple[str, ...], for_supervisor: tuple[str, ...]) -> Mapping[str, object]:
-    runner = [f"python.{name}" for name in (*_RUNNER, *for_runner)]
+    runner = ["common.confinement", *(f"python.{name}" for name in (*_RUNNER, *for_runner))]
     return {**parcel([f"python.{name}" for name in (*_SUPERVISOR, *for_supervisor)], runner), "runner": runner}
 
 

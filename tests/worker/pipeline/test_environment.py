@@ -54,8 +54,11 @@ def test_a_change_cannot_bring_its_own_packages(repo):
     assert at_base.built == by_commits.built == by_diff.built != chosen(repo, "api/a.py").built
     command = f"prooftier images build python --repo {repo}"
     assert at_base.remedy == f"run `{command} --path api`"
-    assert by_commits.remedy == f"run `{command} --rev {base[:12]} --path api`"
-    assert by_diff.remedy == f"run `{command} --path api` with the base checked out"
+    assert by_commits.remedy.startswith(
+        f"run `{command} --rev {base[:12]} --path api`; or, for one that the change adds"
+    )
+    assert f"run `{command} --rev {head[:12]} --path api`" in by_commits.remedy
+    assert by_diff.remedy.startswith(f"run `{command} --path api` with the base checked out;")
     assert f"`{command} --rev {head[:12]} --path api`" in by_commits.remedy_in(by_commits.built)
     assert "add the package to api/requirements.txt" in at_base.remedy_in(at_base.built)
 
