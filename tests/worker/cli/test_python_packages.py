@@ -92,7 +92,7 @@ def test_the_command_in_the_reason_mends_a_missing_import(repo, build):
     arguments = (repo, "api/prices.py", 3, calling("prices"), "--base", base, "--head", head)
     before = proof(*arguments)
     assert before["code"] == "missing_import"
-    flags = shlex.split(re.search("`prooftier images build (.*)`", before["reason"])[1])
+    flags = shlex.split(re.search("`prooftier images build (.*?)`", before["reason"])[1])
     first, second = build(repo, *flags), build(repo, *flags)
     assert (second.stdout, "up to date" in second.stderr) == (first.stdout, True), first.stderr
     assert proof(*arguments)["outcome"] == "reproduced"
