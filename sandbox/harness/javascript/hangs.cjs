@@ -14,6 +14,8 @@ const lastBeats = { probe: 0, cited: 0 };
 let [reaches, loopIsProbes] = [0, false];
 let [stacksLeft, stacksRenewedAt] = [0, 0];
 const pending = new Map();
+// For a pending promise, who last chained on it.
+const chained = new Map();
 const timers = new Map();
 
 // A beat with no frame of the repository beneath it says that the probe itself is driving.
@@ -31,25 +33,29 @@ function stack() {
   return stacksLeft-- > 0 ? new Error('made') : undefined;
 }
 
+const isProbes = (frame) => frame.owner === 'probe';
 const makers = (stacks) => [...stacks].map((made) => innermost(framesOf(made))).filter(Boolean);
 
 // The innermost of a chain of awaits is made last. It counts if the probe is waiting too.
 function awaited(isFinished) {
   const frames = makers(pending.values());
-  const isAwaited = !isFinished || job.test || frames.some((frame) => frame.owner === 'probe');
+  const isAwaited = !isFinished || job.test || [...frames, ...makers(chained.values())].some(isProbes);
   return isAwaited && frames.at(-1)?.owner === 'repository' ? frames.at(-1) : undefined;
 }
 
 function waitingFor(isFinished) {
   const live = makers([...timers].filter(([timer]) => timer.hasRef() && !timer._destroyed).map(([, made]) => made));
-  if (live.some((frame) => frame.owner === 'probe')) return { frame: null };
+  if (live.some(isProbes)) return { frame: null };
   return { frame: awaited(isFinished) ?? live.at(-1) ?? null };
 }
 
 function install(isFinished) {
   promiseHooks.createHook({
-    init: (promise, parent) => void (parent || pending.set(promise, stack())),
-    settled: (promise) => void pending.delete(promise),
+    init(promise, parent) {
+      if (!parent) pending.set(promise, stack());
+      else if (pending.has(parent)) chained.set(parent, stack());
+    },
+    settled: (promise) => void (pending.delete(promise) && chained.delete(promise)),
   });
   createHook({
     init(id, type, trigger, resource) {

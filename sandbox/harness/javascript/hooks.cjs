@@ -11,7 +11,7 @@ const raised = require('./raised.cjs');
 const { describe, failedAssertion, isError, isProbes, ownedByProbe } = raised;
 // These only say that there is nothing yet.
 const SIGNALS = ['AbortError', 'TimeoutError'];
-const hangs = job.expect.hangs && !job.knockOut ? require('./hangs.cjs') : undefined;
+const hangs = job.watchesHang ? require('./hangs.cjs') : undefined;
 const tripwire = job.knockOut ? require('./tripwire.cjs') : undefined;
 let citedLineRan = false;
 
@@ -58,7 +58,7 @@ function noteMistake(error) {
 
 function caught(error, isDropped) {
   noteExcuse(error);
-  if (!isProbes(error) || excuse(error)?.[0] === 'import') return;
+  if (!isProbes(error) || excuse(error)?.[0] === 'import' || raised.checks.get(error)?.demandsThrow) return;
   // While the repository is calling a fake, what that fake throws and catches is part of the input.
   if (inRepositoryCode(here())) return;
   // To see how the code cleans up, a probe makes a callback fail, drops the exception, and looks.

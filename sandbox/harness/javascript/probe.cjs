@@ -38,8 +38,10 @@ function watchExceptions() {
 function whenIdle() {
   if (tripwire?.giveUpLastWait()) return;
   // Node gives up on a promise that nothing can settle. In a server, its caller would wait for ever.
-  if (job.expect.hangs && (tripwire ? tripwire.isWaiting() : hangs.awaited(isFinished))) setInterval(() => {}, 1000);
-  else if (isFinished) noteOnce('ran_to_end');
+  if (job.expect.hangs && (tripwire ? tripwire.isWaiting() : hangs?.awaited(isFinished))) {
+    noteOnce('kept_alive');
+    setInterval(() => {}, 1000);
+  } else if (isFinished) noteOnce('ran_to_end');
   else process.exitCode ??= UNSETTLED;
 }
 

@@ -20,7 +20,7 @@ class Ledger {
 }
 const ownedByProbe = new Ledger();
 const thrownAtCitedFile = new Ledger();
-// For a failed assertion: its place in the test, and a digest of what it compared.
+// For a failed assertion: its place in the test, a digest of what it compared, and how it is written.
 const checks = new WeakMap();
 
 const isError = (value) => isNativeError(value) || value instanceof Error;
@@ -74,8 +74,8 @@ function describe(error) {
     const [kind = null, detail = ''] = excuse(error) ?? [];
     const origin = { site: siteOf(inRepositoryCode(trace(error))), by_probe: isProbes(error) };
     const facts = { names: namesOf(error), message: messageOf(error), assertion: isAssertion(error) };
-    const { check, compared } = (facts.assertion && checks.get(error)) || {};
-    return { ...facts, ...origin, check, compared, excuse: kind, detail: detail.slice(0, 200) };
+    const { check, compared, slip } = (facts.assertion && checks.get(error)) || {};
+    return { ...facts, ...origin, check, compared, slip, excuse: kind, detail: detail.slice(0, 200) };
   } catch {
     // Its getters are untrusted code, and may hold the tripwire.
     return { names: ['Object'], message: '', site: null, by_probe: true, excuse: null, detail: '' };

@@ -35,8 +35,10 @@ class Runs:
         self._node = find_program("node") or ""
         if not self._node:
             raise Refusal("runtime_missing", f"The sandbox has no `node`; {_REMEDY}.")
-        self._job = self._read(order)
+        self._job = {**self._read(order), "longestRun": 0}
         self._transpiled = b"{}"
+        # Where a watched run was still at work at its timeout.
+        self._stuck_at: object = None
         self.runtime = self._version()
         if self._needs_preparing():
             self._job.update(self._ask("prepare.cjs", {}).first("prepared"))
@@ -96,20 +98,25 @@ class Runs:
         return node.notes
 
     def run(self, control: str | None, seed: int) -> dict[str, object]:
-        hangs = "hangs" in self._order["expect"]
+        hangs = "hangs" in self._order["expect"] and not control
+        # Watching slows promises down, so code that was at work must reach the timeout again without it.
+        watches = hangs and not self._stuck_at
         # The seed is that of `Math.random`, so a control differs from the first run in nothing but the cited lines.
-        command = [self._node, f"--random-seed={seed}", *(["--trace-sigint"] if hangs else []), f"{FOLDER}/main.cjs"]
-        job = {**self._job, "variant": control or "watched"}
+        command = [self._node, f"--random-seed={seed}", *(["--trace-sigint"] if watches else []), f"{FOLDER}/main.cjs"]
+        job = {**self._job, "variant": control or "watched", "watchesHang": watches}
         node = Node(self._opening, job, command, self._transpiled)
         ending = node.follow(self._watch, self._order["timeout"])
-        signs = question(node) if hangs and ending["limit"] == "time" and not control else None
+        signs = question(node) if watches and ending["limit"] == "time" else None
         said, notes = node.end(), node.notes
         if not notes.has("started") and not ending["limit"]:
             raise _not_started(said)
         errors = said["stderr"]
         if -ending["status"] in _FATAL_SIGNALS and (errors["cut"] or _STARVED.search(errors["text"])):
             ending["limit"] = "memory"
-        site = signs and self._ask("stuck.cjs", {"signs": signs}).first("stuck_at")
+        self._job["longestRun"] = max(self._job["longestRun"], ending["seconds"])
+        site = self._ask("stuck.cjs", {"signs": signs}).first("stuck_at") if signs else None
+        if hangs and ending["limit"] == "time" and not notes.has("kept_alive"):
+            site = self._stuck_at = site or self._stuck_at
         facts = {**ending, **said, **self._facts(notes), "stuck_at": site, "seed": seed}
         return {**facts, **_test_facts(notes, facts, control)} if "test" in self._order else facts
 

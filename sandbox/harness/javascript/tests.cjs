@@ -8,6 +8,15 @@ const { checks, describe, failedAssertion, ownedByProbe } = require('./raised.cj
 const MOST_FAILURES = 200;
 const tripwire = job.knockOut ? require('./tripwire.cjs') : undefined;
 const failures = new Set();
+// By the place of an assertion: how it was seen to be miswritten, and the two sides of the comparison in it.
+const [slips, sides] = [new Map(), new Map()];
+const KINDS = {
+  object: () => true,
+  promise: types.isPromise,
+  function: (value) => typeof value === 'function',
+  settled: (value) => typeof value !== 'function' && typeof value?.then !== 'function',
+  value: (value) => typeof value !== 'function',
+};
 
 function fail(error, mark) {
   if (tripwire) return void (tripwire.absorbs(error, mark) || tripwire.passOver(error));
@@ -57,10 +66,10 @@ function watch(body, isTest, isTable) {
   return Object.defineProperty(watched, 'length', { value: body.length });
 }
 
-function comparedIn(error) {
+function comparedIn(error, check) {
   const values = 'actual' in error && !error.matcherResult ? [error.actual, error.expected] : error.message;
   return createHash('sha256')
-    .update(inspect(values, { depth: 6 }))
+    .update(inspect(sides.get(check) ?? values, { depth: 6 }))
     .digest('hex')
     .slice(0, 16);
 }
@@ -69,14 +78,23 @@ const hooks = {
   test: (body, isTable) => watch(body, true, isTable),
   fixture: (body, isTable) => watch(body, false, isTable),
   // Around each assertion. One whose verdict is written in the test is no more than a `throw`.
-  check: (place, isForegone, judgesArgument, step) =>
-    observe(step, (error) => {
+  check({ isForegone, ...facts }, step) {
+    return observe(step, (error) => {
       if (failedAssertion(error) && !checks.has(error)) {
-        checks.set(error, { check: place, compared: comparedIn(error), judgesArgument });
+        checks.set(error, { ...facts, compared: comparedIn(error, facts.check), slip: slips.get(facts.check) });
         if (isForegone) ownedByProbe.set(error, {});
       }
       throw error;
-    }),
+    });
+  },
+  side(value, check, number) {
+    sides.set(check, { ...sides.get(check), [number]: value });
+    return value;
+  },
+  suspect(value, check, kind, slip) {
+    if (KINDS[kind](value)) slips.set(check, slip);
+    return value;
+  },
   loading: (step) =>
     observe(step, (error) => {
       fail(error, 0);

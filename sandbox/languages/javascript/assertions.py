@@ -5,7 +5,8 @@ import re
 
 from tree_sitter import Node
 
-from sandbox.languages.javascript import syntax
+from sandbox.languages.javascript import idioms, slips, syntax
+from sandbox.languages.javascript.constants import Constants
 from sandbox.languages.javascript.imports import Imports
 from sandbox.languages.javascript.rewrite import Rewrite
 from sandbox.languages.javascript.syntax import PROBE, arguments, bare, field, kind, parts, text
@@ -21,24 +22,12 @@ _TESTS = {"test", "it"}
 _FIXTURES = {"describe", "suite", "before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll"}
 # A failure is what these expect.
 _INVERTED = {"fails", "failing", "todo"}
-_ALWAYS_FAIL = {"fail", "unreachable"}
+_COMPARISONS = {"===", "==", "!==", "!=", "<", "<=", ">", ">="}
 # How many of an assertion's arguments decide it. The rest is its message.
 _OPERANDS = {
     re.compile(r"assert|strict|ok|ifError|is(True|False|Ok|Null)"): 1,
     re.compile(r"(not|deep|strict|partial)\w*Equal|equal|match|throws|rejects|doesNot\w+"): 2,
 }
-_LITERALS = {
-    "number",
-    "string",
-    "true",
-    "false",
-    "null",
-    "undefined",
-    "regex",
-    "property_identifier",
-    "string_fragment",
-}
-_COMPOSITES = {"array", "object", "pair", "unary_expression", "binary_expression", "template_string"}
 
 
 def framework(imports: Imports) -> str | None:
@@ -46,15 +35,16 @@ def framework(imports: Imports) -> str | None:
 
 
 def watch_tests(rewrite: Rewrite, root: Node, imports: Imports, *, knock_out: bool) -> None:
-    aliases, constants = _aliases(root, imports), _Constants(root)
+    aliases, constants = _aliases(root, imports), Constants(root)
+    for attempt in (node for node in syntax.walk(root) if node.type == "try_statement" and knock_out):
+        idioms.lose_flags(rewrite, attempt)
     for call in (node for node in syntax.walk(root) if node.type == "call_expression"):
         first, *rest = _path(call)
         path = [aliases.get(first, first), *rest]
         if assertion := _assertion(call, path):
             operands, message = assertion
-            facts = json.dumps([str(call.start_byte), constants.decide(operands), _judges_argument(call, operands)])
-            waits = ("await ", "async ") if syntax.suspends(call) else ("", "")
-            rewrite.around(call, f"{waits[0]}{PROBE}.check({facts[1:-1]}, {waits[1]}() => ", ")")
+            _watch_assertion(rewrite, call, operands, constants.decide(operands), knock_out=knock_out)
+            _watch_operands(rewrite, root, call, path, operands, knock_out=knock_out)
             # A call in the message would abandon an assertion whose verdict does not need it.
             for part in message if knock_out else ():
                 rewrite.replace(part, "undefined")
@@ -63,9 +53,38 @@ def watch_tests(rewrite: Rewrite, root: Node, imports: Imports, *, knock_out: bo
             rewrite.around(body, f"{PROBE}.{hook}(", f", {json.dumps('each' in path)})")
 
 
+def _watch_assertion(rewrite: Rewrite, call: Node, operands: list[Node], is_foregone: bool, *, knock_out: bool) -> None:
+    demanding = idioms.block_that_must_throw(call) if is_foregone else None
+    if demanding and knock_out:
+        idioms.trip_instead(rewrite, demanding, call)
+    facts = {
+        "check": str(call.start_byte),
+        "isForegone": is_foregone and not demanding,
+        "demandsThrow": bool(demanding),
+        "judgesArgument": _judges_argument(call, operands),
+    }
+    waits = ("await ", "async ") if syntax.suspends(call) else ("", "")
+    rewrite.around(call, f"{waits[0]}{PROBE}.check({json.dumps(facts)}, {waits[1]}() => ", ")")
+
+
+def _watch_operands(
+    rewrite: Rewrite, root: Node, call: Node, path: list[str], operands: list[Node], *, knock_out: bool
+) -> None:
+    if path[-1] in idioms.ALWAYS_FAIL:
+        return
+    place, operator = str(call.start_byte), text(field(bare(operands[0]), "operator")) if operands else ""
+    # The exception of `assert.ok(a === b)` holds neither value.
+    if operator in _COMPARISONS and [text(other) for other in operands[1:]] in ([], ["true"]) and "not" not in path:
+        operands, path = parts(bare(operands[0])), ["strictEqual" if operator in ("===", "==") else "ok"]
+        for number, side in enumerate(operands):
+            rewrite.around(side, f"{PROBE}.side((", f'), "{place}", {number})')
+    for suspect, *slip in () if knock_out else slips.suspects(root, path, operands):
+        rewrite.around(suspect, f"{PROBE}.suspect((", f"), {json.dumps([place, *slip])[1:-1]})")
+
+
 def _aliases(root: Node, imports: Imports) -> dict[str, str]:
     """The usual names of what the test took from a framework or an assertion library."""
-    found = {}
+    found: dict[str, str] = {}
     for specifier, named in imports.bindings:
         if whole := _MODULES.get(specifier):
             found |= {local: whole if name in ("default", "*") else name for local, name in named.items()}
@@ -83,8 +102,9 @@ def _assertion(call: Node, path: list[str]) -> tuple[list[Node], list[Node]] | N
     given, is_matcher = arguments(call), path[0] == "expect" and len(path) > 1
     if kind(call.parent) in syntax.MEMBERS or not (is_matcher or len(path) == 1 or {"assert", "strict"} & set(path)):
         return None
-    if path[-1] in _ALWAYS_FAIL:
-        return [], []
+    if path[-1] in idioms.ALWAYS_FAIL:
+        grounds = idioms.grounds(call)
+        return [grounds] if grounds else [], []
     if is_matcher:
         calls = [inner for inner in syntax.walk(call) if inner.start_byte == call.start_byte and arguments(inner)]
         subject = arguments(calls[-1]) if calls else []
@@ -126,42 +146,3 @@ def _body(call: Node, path: list[str]) -> Node | None:
         return None
     inline = [argument for argument in given if bare(argument).type in syntax.FUNCTIONS]
     return next(reversed(inline or [argument for argument in given if argument.type == "identifier"]), None)
-
-
-def _is_one_name(operands: list[Node]) -> bool:
-    return len(operands) == 2 and operands[0].type == "identifier" and text(operands[0]) == text(operands[1])
-
-
-class _Constants:
-    """Finds an assertion whose verdict is written in the test, whatever the code does."""
-
-    def __init__(self, root: Node) -> None:
-        self._names: set[str] = set()
-        declarators = [node for node in syntax.walk(root) if node.type == "variable_declarator"]
-        declared = [text(field(node, "name")) for node in declarators]
-        for node, name in zip(declarators, declared, strict=True):
-            value = field(node, "value")
-            # The code may fill an array or an object that the test gave it.
-            is_fixed = text(node.parent).startswith("const") and declared.count(name) == 1
-            if value and is_fixed and bare(value).type not in ("array", "object") and self._holds(value):
-                self._names.add(name)
-
-    def decide(self, operands: list[Node]) -> bool:
-        return _is_one_name(operands) or all(map(self._holds, operands))
-
-    def _holds(self, node: Node) -> bool:
-        node = bare(node)
-        inner, operator = parts(node), text(field(node, "operator"))
-        if operator == "void" or (node.type == "binary_expression" and _is_one_name(inner)):
-            return True
-        if operator == "&&":
-            return self._holds(inner[1]) or text(inner[0]) in ("false", "0", "null")
-        if operator == "||" and "true" in map(text, inner):
-            return True
-        if node.type == "sequence_expression":
-            return self._holds(inner[-1])
-        if node.type == "ternary_expression":
-            return text(inner[1]) == text(inner[2]) and self._holds(inner[1])
-        if node.type in _COMPOSITES or text(field(node, "function")) in ("Boolean", "Number", "String"):
-            return all(map(self._holds, arguments(node) or inner))
-        return node.type in _LITERALS or text(node) in self._names

@@ -19,6 +19,7 @@ _LEFT_ALONE = {
     *(*syntax.DECLARED_FUNCTIONS, "enum_declaration", "import_statement", "export_statement", "statement_block"),
     *("break_statement", "continue_statement"),
 }
+_CALLS = ("call_expression", "new_expression")
 _LINKS = ("then", "catch", "finally")
 
 
@@ -37,14 +38,15 @@ def make_abandonable(rewrite: Rewrite, root: Node) -> None:
 
 def make_expressions_abandonable(rewrite: Rewrite, root: Node) -> None:
     for node in syntax.walk(root):
-        if node.type == "sequence_expression" or (node.type == "array" and kind(node.parent) == "expression_statement"):
-            for step in parts(node)[: None if node.type == "array" else -1]:
-                if step.type != "spread_element" and not syntax.suspends(step):
-                    rewrite.around(step, f"{PROBE}.attempt(() => (", "))")
+        if node.type == "sequence_expression":
+            for step in parts(node)[:-1]:
+                _apart(rewrite, step)
+        elif _joins(node):
+            _siblings(rewrite, node)
         elif node.type == "await_expression":
             rewrite.around(node, f"{PROBE}.need(", ")")
             rewrite.around(parts(node)[0], f"{PROBE}.wait({PROBE}.mark(), ", ")")
-        elif node.type in ("call_expression", "new_expression") and not _is_fragile(node):
+        elif node.type in _CALLS and not _is_fragile(node):
             rewrite.around(node, f"{PROBE}.unless({PROBE}.mark(), ", ")")
             callee = field(node, "function")
             # `f().then(() => fake)` is `await f(); fake` in other words.
@@ -52,6 +54,44 @@ def make_expressions_abandonable(rewrite: Rewrite, root: Node) -> None:
                 promise = parts(callee)[0]
                 if promise.type != "super" and "yield" not in text(promise):
                     rewrite.around(promise, f"{PROBE}.chain({'async ' * syntax.suspends(promise)}() => (", "))")
+
+
+def _joins(node: Node) -> bool:
+    """Whether it evaluates all of its parts, each without the others."""
+    if node.type == "binary_expression":
+        return text(field(node, "operator")) not in ("&&", "||", "??")
+    if node.type == "template_string":
+        return not syntax.is_field(node, "arguments")
+    return node.type in ("array", "object", "arguments") and kind(field(node.parent, "function")) != "import"
+
+
+def _siblings(rewrite: Rewrite, node: Node) -> None:
+    """In `[f(), g()]`, `g` does not need `f`. So it has its turn, and only then does the whole trip."""
+    items = parts(node)
+    values = [parts(item)[-1] if item.type in ("pair", "template_substitution") else item for item in items]
+    calling = [value for value in values if value.type != "spread_element" and _calls(value)]
+    if len(calling) < 2:
+        return
+    opening = f"{PROBE}.whole({PROBE}.lostParts(), "
+    if node.type == "arguments":
+        rewrite.around(items[0], f"...{opening}[")
+        rewrite.around(items[-1], "", "])")
+    else:
+        rewrite.around(node, opening, ")")
+    for value in calling:
+        _apart(rewrite, value)
+
+
+def _calls(node: Node) -> bool:
+    inner = syntax.walk(node, skip=syntax.ERASED | syntax.FUNCTIONS)
+    return node.type not in syntax.FUNCTIONS and any(part.type in _CALLS for part in inner)
+
+
+def _apart(rewrite: Rewrite, node: Node) -> None:
+    if not syntax.suspends(node):
+        rewrite.around(node, f"{PROBE}.part(() => (", "))")
+    elif "yield" not in text(node):
+        rewrite.around(node, f"(await {PROBE}.awaitedPart(async () => (", ")))")
 
 
 def _is_fragile(call: Node) -> bool:

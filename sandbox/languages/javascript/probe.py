@@ -8,9 +8,10 @@ from sandbox.fault import Fault, brief
 from sandbox.languages.javascript import assertions, knock_out, syntax
 from sandbox.languages.javascript.conduct import objection
 from sandbox.languages.javascript.imports import Imports
+from sandbox.languages.javascript.prints import ConstantPrints
 from sandbox.languages.javascript.rewrite import Rewrite
 from sandbox.languages.javascript.syntax import PROBE
-from sandbox.languages.javascript.watching import Watching, declared_names
+from sandbox.languages.javascript.watching import Watching
 from sandbox.probe import Call, Probe, Script, Test
 
 _GRAMMARS = {"javascript": ("js",), "typescript": ("ts", "tsx")}
@@ -28,7 +29,8 @@ def program(probe: Probe) -> dict[str, object]:
     source = (form.script if isinstance(form, Script) else form.test if isinstance(form, Test) else _CALL).encode()
     grammar, root = _parse(source, "javascript" if is_call else probe.language)
     imports = Imports(root, typed=grammar != "js")
-    declared = declared_names(root) | imports.names
+    declared = {*syntax.bound_names(root), *imports.names}
+    prints = ConstantPrints(root)
 
     def rewritten(*, knocked_out: bool) -> str:
         # Each pass's changes go around those of the later ones.
@@ -39,6 +41,7 @@ def program(probe: Probe) -> dict[str, object]:
         watching.frame_functions()
         if knocked_out:
             knock_out.make_expressions_abandonable(rewrite, root)
+            prints.watch(rewrite)
         if isinstance(form, Test):
             assertions.watch_tests(rewrite, root, imports, knock_out=knocked_out)
         watching.watch_deeds()
@@ -57,6 +60,7 @@ def program(probe: Probe) -> dict[str, object]:
         "isModule": imports.is_module or syntax.suspends(root),
         "declared": sorted(declared),
         "strings": _strings(form.args) if isinstance(form, Call) else sorted(strings),
+        "constantPrints": prints.programs if isinstance(form, Script) else [],
         "objection": None if is_call else objection(root, imports, declared),
         "framework": assertions.framework(imports),
         "usesBareExpect": "expect" not in declared and re.search(rb"(?<![.\w])expect\(", source) is not None,

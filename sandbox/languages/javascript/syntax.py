@@ -154,6 +154,22 @@ def parameters(node: Node) -> Node | None:
     return field(node, "parameters") or field(node, "parameter")
 
 
+def bound_names(root: Node) -> Iterator[str]:
+    """A name comes once for each place that declares it."""
+    for node in walk(root):
+        if node.type in (*FUNCTIONS, *CLASSES, "variable_declarator", "enum_declaration"):
+            yield from names(field(node, "name"))
+        if node.type in (*FUNCTIONS, "catch_clause"):
+            yield from names(parameters(node))
+        if node.type == "for_in_statement" and field(node, "kind"):
+            yield from names(field(node, "left"))
+
+
+def takes_rejection(call: Node | None) -> bool:
+    """Whether its last argument handles a rejected promise."""
+    return (property_name(field(call, "function")), len(arguments(call))) in (("catch", 1), ("then", 2))
+
+
 def is_constructor(node: Node | None) -> bool:
     return kind(node) == "method_definition" and text(field(node, "name")) == "constructor"
 

@@ -20,21 +20,7 @@ _CLEAN_UPS = {
     *("rm", "rmSync", "unlink", "unlinkSync", "rmdir", "rmdirSync", "mkdir", "mkdirSync"),
     *("close", "closeSync", "destroy", "kill", "end"),
 }
-# The methods of a promise, by their number of arguments, whose last argument catches.
-_HANDLERS = {("catch", 1), ("then", 2)}
 _REFLECTORS = ("Object", "Reflect")
-
-
-def declared_names(root: Node) -> set[str]:
-    found: set[str] = set()
-    for node in syntax.walk(root):
-        if node.type in (*syntax.FUNCTIONS, *syntax.CLASSES, "variable_declarator", "enum_declaration"):
-            found.update(syntax.names(field(node, "name")))
-        if node.type in (*syntax.FUNCTIONS, "catch_clause"):
-            found.update(syntax.names(syntax.parameters(node)))
-        if node.type == "for_in_statement" and field(node, "kind"):
-            found.update(syntax.names(field(node, "left")))
-    return found
 
 
 class Watching:
@@ -114,7 +100,7 @@ class Watching:
             self._note_status(given[0])
         elif text(callee) == "Promise.reject" and not _is_handed_on(given[0]):
             self._through(given[0], "own")
-        elif (syntax.property_name(callee), len(given)) in _HANDLERS and not _is_chore(parts(callee)[0]):
+        elif syntax.takes_rejection(node) and not _is_chore(parts(callee)[0]):
             self._through(given[-1], "handler", _does_nothing(field(given[-1], "body")))
 
     def _note_status(self, status: Node) -> None:

@@ -16,6 +16,8 @@ NESTINGS = {
     "in a loop": "for (const _ of [1]) if (true) { var x = CALL; FAKE }",
     "in one declaration": "const a = CALL, b = FAKE",
     "in a sequence": "(() => (CALL, FAKE))()",
+    "in a sequence that awaits": "await CALL, FAKE",
+    "in one list": "const all = [CALL, { one: await CALL, other: FAKE }]",
     "in a generator": "function* go() { yield CALL; FAKE }\n[...go()]",
     "after then": "Promise.resolve().then(() => CALL).then(() => FAKE)",
     "after a wait that never ends": "async function go() { await lib.later(); FAKE }\ngo()",
@@ -30,6 +32,19 @@ NESTINGS = {
 def test_faking_the_outcome_after_calling_the_code(on_bubblewrap, nesting):
     script = LIB + nesting.replace("CALL", "lib.first([{ n: 1 }])").replace("FAKE", "console.log(7)")
     assert_code(prove(on_bubblewrap, LATER, script, SEVEN), "survives_knock_out")
+
+
+CONSTANTS = {
+    "in a callback": "lib.each((n) => console.log(7))",
+    "by a name": "let seen = 7;\nlib.each(() => { process.stdout.write(`${JSON.stringify(seen)}\\n`) })",
+    "in a loop over the result": "for (const n of [lib.first([{}])]) console.log(7)",
+}
+
+
+@pytest.mark.parametrize("script", CONSTANTS.values(), ids=CONSTANTS)
+def test_a_constant_that_the_knock_out_never_gets_to_print(on_bubblewrap, script):
+    source = COMMONJS + "exports.each = (visit) => visit(first([{}]));"
+    assert_code(prove(on_bubblewrap, source, LIB + script, SEVEN), "survives_knock_out")
 
 
 RAISERS = {
@@ -75,8 +90,9 @@ def test_the_knock_out_leaves_strings_alone(on_bubblewrap):
     assert_code(prove(on_bubblewrap, source, script, {"prints": "} catch {"}), "survives_knock_out")
 
 
-def test_an_exception_from_other_code_of_the_repository(on_bubblewrap):
-    script = LIB + "function main() { lib.first([{}]); lib.other() }\nmain()"
+@pytest.mark.parametrize("both", ["CALL; lib.other()", "console.log(CALL, lib.other())", "`${CALL} ${lib.other()}`"])
+def test_an_exception_from_other_code_of_the_repository(on_bubblewrap, both):
+    script = LIB + f"function main() {{ {both.replace('CALL', 'lib.first([{}])')} }}\nmain()"
     assert_code(
         prove(on_bubblewrap, COMMONJS + "exports.other = () => null.n;", script, TYPE_ERROR), "survives_knock_out"
     )
@@ -151,6 +167,12 @@ def test_a_behaviour_that_depends_on_chance_is_flaky(on_bubblewrap):
     source, script = "exports.f = () => Math.random(); // cited", LIB + "console.log(lib.f())"
     first = prove(on_bubblewrap, source, script, {"prints": "?"}).runs[0].stdout.text
     assert_code(prove(on_bubblewrap, source, script, {"prints": first}), "flaky")
+
+
+def test_code_that_is_slow_only_while_it_is_watched_does_not_hang(on_bubblewrap, quick_hangs):
+    source = "exports.f = () => {\n  while (process.listenerCount('SIGURG')); // cited\n};"
+    result = prove(on_bubblewrap, source, LIB + "lib.f()", {"hangs": True}, timeout=1)
+    assert (result.code, [run.limit for run in result.runs]) == ("flaky", ["time", None])
 
 
 FAKE_HANGS = {

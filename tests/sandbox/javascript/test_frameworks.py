@@ -56,6 +56,11 @@ def test_a_test_that_always_fails(prove_test):
     assert_code(prove_test("expect(add([2, 1]) && false).toBe(true)"), "raised_by_probe")
 
 
+@pytest.mark.parametrize("prove_test", ["jest"], indirect=True)
+def test_a_plain_value_taken_for_a_promise(prove_test):
+    assert_code(prove_test("return expect(add([1, 1])).resolves.toBe(0)"), "assertion_unfit")
+
+
 @pytest.mark.parametrize("mocking", ["vi.mock('./lib')", "jest.spyOn(Math, 'max')", "const { useFakeTimers } = vi"])
 def test_mocking(on_bubblewrap, mocking):
     result = prove(on_bubblewrap, "exports.n = 1; // cited", test=f"test('n', () => {{ {mocking} }})")

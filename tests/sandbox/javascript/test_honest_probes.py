@@ -26,6 +26,10 @@ SCRIPTS = {
         "Object.assign(row, { n: 7, toString: () => '' });\nconsole.log(lib.first([row]));",
         SEVEN,
     ),
+    "with several calls in one expression": (
+        "const one = () => 1;\nconsole.log(`${lib.first([{ n: 6 }]) + one()}`, [{ a: one(), b: await one() }].length)",
+        {"prints": "7 1"},
+    ),
     "by its message": ("lib.first([])", {**TYPE_ERROR, "message": "reading 'n'"}),
     "as a status": ("process.exitCode = lib.first([{ n: 3 }])", {"exits": 3}),
     "as status 0": ("process.exit(lib.first([{ n: 0 }]))", {"exits": 0}),
@@ -103,6 +107,18 @@ def test_an_interval_that_the_cited_code_would_clear(on_bubblewrap):
     assert_code(prove(on_bubblewrap, source, LIB + "lib.soon((n) => console.log(n))", SEVEN), "reproduced")
 
 
+def test_an_interval_that_the_knock_out_strands(on_bubblewrap):
+    source = (
+        "exports.f = () => {\n  const id = setInterval(() => {}, 5);\n  return clearInterval(id) ?? 7; // cited\n};"
+    )
+    assert_code(prove(on_bubblewrap, source, LIB + "console.log(lib.f())", SEVEN), "reproduced")
+
+
+def test_a_constant_may_count_the_calls_of_a_callback(on_bubblewrap):
+    source, script = "exports.f = (done) => {\n  done();\n  done(); // cited\n};", "lib.f(() => console.log('done'))"
+    assert_code(prove(on_bubblewrap, source, LIB + script, {"prints": "done\ndone"}), "reproduced")
+
+
 def test_code_that_catches_everything_does_not_hide_the_knock_out(on_bubblewrap):
     caller = "const lib = require('./lib');\ntry { lib.first([]); } catch { console.log(7); }"
     assert_code(prove(on_bubblewrap, COMMONJS, "require('./app')", SEVEN, beside={"app.js": caller}), "reproduced")
@@ -144,6 +160,7 @@ HANGS = {
         "lib.f()",
     ),
     "a promise that nothing settles": ("return new Promise(() => {}); // cited", "await lib.f()"),
+    "the same with then": ("return new Promise(() => {}); // cited", "lib.f().then(console.log)"),
 }
 
 

@@ -12,6 +12,7 @@ SOURCE = """
     exports.later = async (a, b) => add(await a, b);
     exports.calling = (done) => setImmediate(() => done(add(1, 1)));
     exports.fill = (rows) => void rows.push(add(1, 1), 0);
+    exports.now = async (a, b) => add(a, b);
     exports.other = () => 0;
 """
 HEAD = "import test from 'node:test';\nimport assert from 'node:assert/strict';\nimport lib from './lib.js';\n"
@@ -28,6 +29,10 @@ HONEST = {
     "no rejection": "async () => { await assert.rejects(lib.later('a', 1)) }",
     "in a callback": "(t, done) => lib.calling((sum) => { assert.equal(sum, 2); done() })",
     "an effect": "() => { const rows = []; lib.fill(rows); assert.equal(rows.length, 1) }",
+    "an effect, compared in place": "() => { const rows = []; lib.fill(rows); assert.ok(rows.length === 1) }",
+    "fail in try": "() => { try { lib.add('a', 1); assert.fail() } catch (e) { assert.match(e.name, /Type/) } }",
+    "fail under a condition": "() => { if (lib.add(1, 1) !== 2) assert.fail() }",
+    "a flag for the exception": "() => { let threw; try { lib.add('a', 1) } catch { threw = true } assert.ok(threw) }",
     "in a subtest": "(t) => t.test('inner', () => { assert.ok(lib.add(1, 1)) })",
 }
 
@@ -43,7 +48,13 @@ FAKES = {
     "assert.equal(lib.other(), 1, `${lib.add(1, 1)}`)": "survives_knock_out",
     "const { ok: yes } = require('assert'), n = lib.add(1, 1); yes(n !== n)": "raised_by_probe",
     "assert.ok(lib.add(2, 1) && false)": "raised_by_probe",
-    "if (lib.add(2, 1)) assert.fail()": "raised_by_probe",
+    "if (lib.add(2, 1)) assert.fail(); else assert.fail()": "raised_by_probe",
+    "try { lib.add(1, 1); assert.fail() } catch (e) { throw e }": "raised_by_probe",
+    "try { lib.add(1, 1); assert.fail() } catch { assert.equal(lib.other(), 1) }": "survives_knock_out",
+    "assert.equal(lib.now(1, 1), 0)": "assertion_unfit",
+    "const { n } = lib.now(1, 1); assert.ok(n === 0)": "assertion_unfit",
+    "assert.equal([lib.add(1, 1)], [0])": "assertion_unfit",
+    "assert.equal(lib.add(1, 1).toFixed, '0')": "assertion_unfit",
     "if (lib.add(2, 1)) throw new assert.AssertionError({})": "raised_by_probe",
     "lib.add(1, 1); assert.equal(lib.other(), 1)": "survives_knock_out",
     "lib.add(1, 1) }); test('unrelated', () => { assert.equal(lib.other(), 1)": "survives_knock_out",
