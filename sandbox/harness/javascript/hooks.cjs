@@ -33,6 +33,8 @@ const cited = {
     citedLineRan = true;
     hangs?.reaching();
     tripwire?.trip();
+    // Once is enough, and V8 inlines an empty function: a tight loop must not be slowed into passing for a hang.
+    if (!hangs) cited.reach = () => {};
   },
   after(value) {
     cited.reach();
