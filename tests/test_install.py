@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.repository import write
 from tests.worker.shop import environment
 
 ROOT = Path(__file__).parent.parent
@@ -29,6 +30,16 @@ def test_the_wheel_and_its_declared_dependencies_are_enough(tmp_path):
 
     result = json.loads(run(venv / "bin/prooftier", "demo", "--format", "json"))
     assert [finding["tier"] for finding in result["findings"]] == ["VERIFIED", "REPRODUCED", "GROUNDED", "MODEL"]
+    # Each language's harness is data in the wheel, and pytest is carried from the environment.
+    write(project, {"lib.ts": "export const f = (n: number) => n + 1;\n", "lib.py": "def f(n): return n + 1\n"})
+    probes = {
+        "lib.ts": {"call": "lib.ts:f", "args": [1], "expect": {"returns": 2}},
+        "lib.py": {"test": "import lib\ndef test_f():\n    assert lib.f(1) == 1"},
+    }
+    findings = [{"path": path, "line": 1, "title": "Off by one", "probe": probe} for path, probe in probes.items()]
+    write(project, {"findings.json": json.dumps(findings)})
+    result = json.loads(run(venv / "bin/prooftier", "check", "findings.json", "--format", "json"))
+    assert [finding["tier"] for finding in result["findings"]] == ["REPRODUCED"] * 2
     # It loads the service's libraries, and makes the ledger from the migrations in the wheel.
     data = f"PROOFTIER_DATA={tmp_path}"
     assert run("env", data, venv / "bin/prooftier", "token", "create", "--scope", "read").startswith("pt_")
