@@ -31,6 +31,9 @@ async function runHosted(name) {
   process.exit();
 }
 
+// Node would queue what a full pipe does not take: out of reach of the limit on output, and lost at `process.exit`.
+for (const stream of [process.stdout, process.stderr]) stream._handle.setBlocking(true);
+
 note('started');
 if (!job.test) require('./probe.cjs').run();
 else if (framework.isHosted) runHosted(framework.name);

@@ -26,9 +26,12 @@ def test_a_child_in_a_new_session_is_gone_after_the_timeout(backend):
 
 def test_output_without_end_is_stopped(backend):
     result = attempt(backend, "for (;;) console.log('done'.padEnd(9999));", {"prints": "done"})
-    # Node queues what the pipe does not take at once, so the limit on memory may come before that on output.
-    assert result.code in ("too_much_output", "out_of_memory")
-    assert result.runs[0].stdout.cut
+    assert (result.code, result.runs[0].stdout.cut) == ("too_much_output", True)
+
+
+def test_no_output_is_lost_at_an_exit(on_bubblewrap):
+    result = attempt(on_bubblewrap, "console.log('done'.padEnd(999_999)); process.exit();", {"prints": "done"})
+    assert (result.code, result.runs[0].stdout.size) == ("too_much_output", 1_000_000)
 
 
 def test_exit_status_137_is_not_out_of_memory(backend):
