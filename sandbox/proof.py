@@ -143,9 +143,10 @@ class _Attempt:
 
     def _run_again(self, session: Session) -> bool:
         """Whether one of the three runs was still to be made."""
-        seeds = RUN_SEEDS[len(self.runs) :]
-        self.runs += [session.run(seed) for seed in seeds[:1]]
-        return bool(seeds)
+        if len(self.runs) == len(RUN_SEEDS):
+            return False
+        self.runs.append(session.run(RUN_SEEDS[len(self.runs)]))
+        return True
 
     def _try_fix(self, session: Session, source: bytes, suggestion: str) -> Comparison:
         if reason := misfit(source, self.place.span[0], suggestion):

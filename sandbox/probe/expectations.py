@@ -75,7 +75,7 @@ def _fields(raw: object, form: Form) -> dict[str, object]:
 
 def _raises(value: object, message: object) -> Raises | Unreadable:
     name = (values.text(value) or "").strip()
-    if len(name) > 200 or not all(part.replace("$", "_").isidentifier() for part in name.split(".")):
+    if len(name) > 200 or not values.is_dotted_name(name):
         return malformed("`expect.raises` must be a name such as `IndexError`; the text goes in `message`.")
     if message is None:
         return Raises(name)

@@ -62,8 +62,7 @@ def _form(fields: dict[str, object]) -> Form | Unreadable:
 
 def _call(target: str, args: object, kwargs: object) -> Call | Unreadable:
     module, _, name = (part.strip() for part in target.replace("\\", "/").rpartition(":"))
-    named = all(part.replace("$", "_").isidentifier() for part in name.split("."))
-    if not (module and module.isprintable() and named):
+    if not (module and module.isprintable() and values.is_dotted_name(name)):
         return malformed("`call` must be MODULE:NAME, as in `shop.cart:average` or `src/cart.ts:average`.")
     if not isinstance(args, list) or not isinstance(kwargs, dict):
         return malformed("A `call`'s `args` must be a list, and its `kwargs` an object.")

@@ -41,6 +41,11 @@ def unfenced(code: str) -> str:
     return rest.removesuffix(fence[1]).rstrip() if fence and rest.endswith(fence[1]) else code
 
 
+def is_dotted_name(name: str) -> bool:
+    """In Python or JavaScript, which also has `$` in names."""
+    return all(part.replace("$", "_").isidentifier() for part in name.split("."))
+
+
 def number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None

@@ -13,7 +13,7 @@ from worker.sources.checkout import Checkout, Snapshot
 
 class Scene:
     def __init__(self, checkout: Checkout, images: Mapping[str, str]) -> None:
-        self.tree = Snapshot(checkout.head)
+        self._tree = Snapshot(checkout.head)
         self._bases = Bases(checkout.head, checkout.diff) if checkout.diff else None
         self._environments = Environments(images, checkout)
 
@@ -28,4 +28,4 @@ class Scene:
         """Raises `SourceError`."""
         environment = environment or self._environments.choose(place.path, probe.language)
         base = self._bases.of(place) if self._bases else None
-        return reproduce(backend, self.tree, place, probe, environment, suggestion=suggestion, base=base)
+        return reproduce(backend, self._tree, place, probe, environment, suggestion=suggestion, base=base)

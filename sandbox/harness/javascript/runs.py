@@ -6,6 +6,7 @@ import os
 import re
 import signal
 
+from ..common.places import locate
 from ..common.refusal import Refusal
 from ..common.seal import clear_scratch
 from .node import FOLDER, Node, find_program
@@ -46,12 +47,7 @@ class Runs:
                 self._transpiled = file.read()
 
     def _read(self, order: dict[str, Any]) -> dict[str, Any]:
-        workdir, cited = self._inside(order["workdir"]), order["cited"]
-        if not os.path.isdir(workdir):
-            raise Refusal("workdir_missing", f"The probe's `workdir`, {order['workdir']}, is no folder of the source.")
-        if cited and not os.path.isfile(file := self._inside(cited["path"])):
-            reason = f"{cited['path']} is not in the sandbox's copy of the source; check the path."
-            raise Refusal("cited_file_missing", reason)
+        (workdir, file), cited = locate(self._root, order), order["cited"]
         places = {"root": self._root, "workdir": workdir, "cited": cited and {**cited, "file": file}}
         return {**order, **places, "esbuild": find_program("esbuild"), "remedy": _REMEDY, "variant": "watched"}
 
@@ -66,10 +62,6 @@ class Runs:
             or any(re.search(r"\.([cm]?ts|[jt]sx)$", path) for path in (*paths, *probe["specifiers"]))
             or os.path.exists(self._job["workdir"] + "/tsconfig.json")
         )
-
-    def _inside(self, path: str) -> str:
-        real = os.path.realpath(f"{self._root}/{path}")
-        return real if f"{real}/".startswith(self._root + "/") else ""
 
     def _version(self) -> str:
         node = Node({**self._opening, "scripts": {}}, {"workdir": "/"}, [self._node, "--version"], b"")

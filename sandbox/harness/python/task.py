@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 
+from ..common.places import locate
 from ..common.refusal import Refusal
 from .cited import mark_cited_lines
 from .handlers import let_tripwire_through, may_catch_all
@@ -29,10 +30,7 @@ class Task:
         self.expects_hang = "hangs" in order["expect"]
         self.objection: str | None = None
         self.loop_lines: set[int] = set()
-        self.workdir = self._inside(order["workdir"])
-        if not os.path.isdir(self.workdir):
-            raise Refusal("workdir_missing", f"The probe's `workdir`, {order['workdir']}, is no folder of the source.")
-        self.cited_file = self._inside(order["cited"]["path"]) if order["cited"] else ""
+        self.workdir, self.cited_file = locate(self.root, order)
         self._cited_code = self._compile_cited(**order["cited"]) if order["cited"] else None
         self.projects = Projects(self.root, self.workdir, self.cited_file)
         self._versions = self.projects.versions()
@@ -45,13 +43,7 @@ class Task:
         """What the form's own runner needs."""
         raise NotImplementedError
 
-    def _inside(self, path: str) -> str:
-        real = os.path.realpath(f"{self.root}/{path}")
-        return real if f"{real}/".startswith(self.root + "/") else ""
-
     def _compile_cited(self, path: str, source: str, lines: tuple[int, int] | None) -> CodeType:
-        if not os.path.isfile(self.cited_file):
-            raise Refusal("cited_file_missing", f"{path} is not in the sandbox's copy of the source; check the path.")
         content = source.encode("latin-1")
         try:
             module = ast.parse(content, path)
