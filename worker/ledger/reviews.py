@@ -14,6 +14,7 @@ from worker.ledger.schema import work as work_table
 from worker.model.finding import Finding
 from worker.model.result import Reasoned
 from worker.model.review import Case, Review
+from worker.model.roster import Account
 from worker.model.submission import Subject, Submission
 
 
@@ -44,6 +45,7 @@ def add(connection: Connection, review: str, repository_id: int, submission: Sub
             subject=submission.subject.model_dump(exclude_defaults=True),
             rejected=submission.rejected,
             warnings=submission.warnings,
+            roster=submission.roster or None,
             grounded=False,
             revision=0,
             created_at=time.time(),
@@ -70,6 +72,10 @@ def subject(connection: Connection, review: str) -> Subject:
     return Subject.model_validate(connection.scalar(select(reviews.c.subject).where(reviews.c.id == review)))
 
 
+def roster(connection: Connection, review: str) -> list[Account]:
+    return connection.scalar(select(reviews.c.roster).filter_by(id=review)) or []
+
+
 def cases(connection: Connection, review: str) -> list[Case]:
     """In the order submitted and then the checks' own, without their witnesses."""
     query = select(findings).where(findings.c.review_id == review).order_by(findings.c.position)
@@ -91,7 +97,7 @@ def load(connection: Connection, state: Standing) -> Review:
         found[finding].probe_owed = True
     for finding, reason in dismissals.of_review(connection, state.id).items():
         found[finding].dismissal = reason
-    row = connection.execute(select(*reviews.c["rejected", "warnings"]).where(reviews.c.id == state.id)).one()
+    row = connection.execute(select(*reviews.c["rejected", "warnings", "roster"]).filter_by(id=state.id)).one()
     return Review(
         id=state.id,
         subject=subject(connection, state.id),
@@ -103,6 +109,7 @@ def load(connection: Connection, state: Standing) -> Review:
         work_owed=state.work_owed,
         revision=state.revision,
         context=contexts.of_review(connection, state.id),
+        roster=row.roster or [],
     )
 
 

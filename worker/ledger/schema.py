@@ -107,6 +107,8 @@ reviews = Table(
     Column("ordinal", Integer),
     # Whether `recollections`, `samples` and `totals` have it as it now stands.
     Column("tallied", Boolean, nullable=False, server_default=false()),
+    # What each specialist handed in; null if the submission lists none.
+    Column("roster", JSON(none_as_null=True)),
     Index(None, "repository_id", "head"),
     Index(None, "repository_id", "change", "ordinal", unique=True),
     Index(None, "tallied", "repository_id", "id"),

@@ -16,6 +16,11 @@ Recurrence = Literal["new", "persisting"]
 DismissalReason = Literal["not_a_bug", "bad_anchor", "already_covered", "too_minor", "wrong_context"]
 Profile = Literal["chill", "assertive"]
 BlockFrom = Literal["GROUNDED", "REPRODUCED", "VERIFIED", "never"]
+Author = Literal["reviewer", "challenger"]
+# `too_short` is 100 bytes or fewer. An `unreadable` report has no finding, no valid seal, and no word that it has none.
+Delivery = Literal["present", "missing", "too_short", "unreadable"]
+SelfReview = Literal["logged", "unlogged", "none"]
+Trust = Literal["accept", "spot_check", "check_all", "unreliable"]
 
 # What stands in a result in place of a secret.
 MASK = "[secret]"
@@ -96,6 +101,8 @@ class Reproduction(Reasoned):
     origin_reason: str | None
     fix: Literal["fixes", "does_not_fix"] | None
     fix_reason: str | None
+    # Who wrote the probe; null if there was none.
+    written_by: Author | None
     attempt: dict[str, Any] | None
 
 
@@ -103,6 +110,26 @@ class Verification(Reasoned):
     """Whether a signed scan agrees; else the nearest miss."""
 
     outcome: Literal["verified", "no_match", "not_run"]
+
+
+class Counter(TypedDict):
+    """The source that a refutation's counter-quote matched."""
+
+    path: str
+    line: int
+    end_line: int
+    text: str
+
+
+class Challenge(Reasoned):
+    """What came of the challenger's try to refute the finding. `argument` is the model's own words, unchecked.
+
+    It is `refuted` with a counter-quote that grounds, and `disputed` without one. `upheld` earns nothing.
+    """
+
+    outcome: Literal["refuted", "disputed", "upheld", "could_not_tell", "never_ran", "pending"]
+    argument: str | None
+    counter: Counter | None
 
 
 class Witness(Reasoned):
@@ -165,6 +192,8 @@ class JudgedFinding(TypedDict):
     grounding: Grounding
     reproduction: Reproduction
     verification: Verification
+    # Null if the challenger is off, or the finding was not one to put to it.
+    challenge: Challenge | None
     witnesses: list[Witness]
 
 
@@ -226,6 +255,65 @@ class HotSpot(TypedDict):
     specialists: list[str]
 
 
+class Seal(TypedDict):
+    """A report's `SEAL:` line. `fault` says what makes it invalid."""
+
+    status: Literal["valid", "missing", "invalid"]
+    fault: str | None
+    findings: int | None
+    confidence: float | None
+
+
+class Reliability(TypedDict):
+    """The product of its three parts, each from 0 to 1. `reason` says what a reader should do about it."""
+
+    value: float
+    grounded: float
+    files_read: float
+    self_review: float
+    trust: Trust
+    reason: str
+
+
+class Specialist(TypedDict):
+    """One reviewer of the roster. `reliability` is null until the review is grounded, and if it handed nothing in."""
+
+    name: str
+    area: str | None
+    output_file: str | None
+    report: Delivery
+    missing_sections: list[str]
+    seal: Seal | None
+    # Those that could not be read count too, as findings that did not ground.
+    findings: int
+    grounded: int
+    # Findings whose place does not exist or whose quote is not in the source.
+    invented: int
+    withdrawn: int
+    many_withdrawn: bool
+    files_claimed: int | None
+    files_read: int | None
+    skipped: list[str]
+    self_review: SelfReview
+    reliability: Reliability | None
+    # The ids of its critical findings that a person should check.
+    spot_check: list[str]
+
+
+class Advice(Reasoned):
+    """Something about one specialist's work."""
+
+    specialist: str
+
+
+class ChallengerUse(TypedDict):
+    """What the challenger spent on this review."""
+
+    model: str
+    calls: int
+    tokens: int
+
+
 class Counts(TypedDict):
     """`after_merging` is what is posted or aggregated. The last two count the checks' findings too."""
 
@@ -245,6 +333,12 @@ class Summary(TypedDict):
     critical_security: list[str]
     hot_spots: list[HotSpot]
     gone: list[Earlier]
+    # The ids of what the challenger's refutations suppress, the most severe first.
+    challenged_away: list[str]
+    # The specialists' mean, weighted by findings.
+    reliability: float | None
+    coverage_gaps: list[Advice]
+    rerun: list[Advice]
     counts: Counts
 
 
@@ -276,6 +370,9 @@ class Result(TypedDict):
     summary: Summary
     settings: Settings
     findings: list[JudgedFinding]
+    specialists: list[Specialist]
+    # Null unless the challenger was asked about this review.
+    challenger: ChallengerUse | None
     receipts: list[ReceiptSummary]
     rejected: list[Rejection]
     warnings: list[str]

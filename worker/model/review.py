@@ -8,6 +8,7 @@ from worker.model.access import Revocation
 from worker.model.context import Context
 from worker.model.finding import Finding
 from worker.model.result import Anchor, DismissalReason, Grounding, Inline, Reasoned, ReceiptSummary, Rejection
+from worker.model.roster import Account
 from worker.model.submission import Subject
 from worker.model.witness import Witness
 
@@ -90,6 +91,8 @@ class Review:
     folder: str = ""
     # None until it is grounded, and for one that was grounded by a release which did not triage.
     context: Context | None = None
+    roster: list[Account] = field(default_factory=list)
+    challenge_owed: bool = False
 
     @property
     def revoked(self) -> dict[str | None, str]:

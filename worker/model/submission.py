@@ -1,12 +1,13 @@
 """A submission once read: the findings that were accepted, and what was set aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import Field
 
 from worker.model.digest import digest
 from worker.model.finding import Finding, Name, Submitted
 from worker.model.result import Rejection
+from worker.model.roster import Account
 
 
 class Subject(Submitted):
@@ -27,6 +28,7 @@ class Submission:
     warnings: list[str]
     # The digests of what was rejected or left out.
     unread: list[str]
+    roster: list[Account] = field(default_factory=list)
 
     def identify(self) -> str:
         """The review's id: of what was sent, less absent fields, and never of words that a release may change."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 Tier = Literal["MODEL", "GROUNDED", "REPRODUCED", "VERIFIED"]
-Step = Literal["grounding", "reproduction", "verification"]
+Step = Literal["grounding", "reproduction", "verification", "challenge"]
 
 TIERS: tuple[Tier, ...] = get_args(Tier)
 

@@ -52,6 +52,7 @@ def reproduction_from(witness: Witness) -> Reproduction:
         "origin_reason": origin.get("reason"),
         "fix": fix.get("outcome"),
         "fix_reason": fix.get("reason"),
+        "written_by": witness.evidence.get("written_by", "reviewer") if witness.evidence else None,
         "attempt": witness.evidence if witness.evidence and witness.tier == "MODEL" else None,
     }
 

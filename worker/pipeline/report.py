@@ -46,6 +46,8 @@ def report(review: Review) -> result.Result:
             "read_from": policy.read_from,
         },
         "findings": [_judged(ruling, review, context.history) for ruling in rulings],
+        "specialists": [],
+        "challenger": None,
         "receipts": review.receipts,
         "rejected": review.rejected,
         "warnings": [*review.warnings, *context.warnings, *_grounding_warnings(review), *_revocation_warnings(review)],
@@ -99,6 +101,7 @@ def _judged(ruling: Ruling, review: Review, history: History) -> result.JudgedFi
         "grounding": own["grounding"],
         "reproduction": reproduction,
         "verification": outcomes.verification(case, review),
+        "challenge": None,
         "witnesses": [
             _witness(seen, review)
             # By tier, so that a result does not show which worker was first.

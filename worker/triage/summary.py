@@ -28,6 +28,10 @@ def summary_of(rulings: Sequence[Ruling], context: Context | None, status: Statu
         critical_security=_ids(critical_security),
         hot_spots=_hot_spots(rulings),
         gone=gone(rulings, context.history) if context and status != "failed" else [],
+        challenged_away=[],
+        reliability=None,
+        coverage_gaps=[],
+        rerun=[],
         counts=_counts(rulings, len(leads)),
     )
 

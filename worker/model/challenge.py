@@ -1,0 +1,37 @@
+"""The challenger's part in a review. What it says is kept as witnesses of the step `challenge`, which earn no tier.
+
+Such a witness has one of the `OPINIONS` as its outcome, or another word for a probe's repair. Its evidence has `model`
+and may have `argument`, `question` and `counter`. If a call was made for it, `call` is that call's number in the review
+and `tokens` what the whole call cost.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from worker.model.result import ChallengerUse
+from worker.model.review import Case
+from worker.model.witness import Witness
+
+# Weakest first.
+OPINIONS = ("never_ran", "upheld", "could_not_tell", "disputed", "refuted")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What one call came to, by finding id. Each probe is then run like a submitted one, as the challenger's."""
+
+    witnesses: list[tuple[str, Witness]] = field(default_factory=list)
+    probes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+
+
+def opinion_on(case: Case) -> Witness | None:
+    """Of equals, the latest."""
+    said = [seen for seen in case.witnesses if seen.step == "challenge" and seen.outcome in OPINIONS]
+    return max(reversed(said), key=lambda seen: OPINIONS.index(seen.outcome)) if said else None
+
+
+def use_of(cases: Iterable[Case]) -> ChallengerUse | None:
+    said = [seen.evidence for case in cases for seen in case.witnesses if seen.step == "challenge"]
+    tokens = {each["call"]: each["tokens"] for each in said if "call" in each}
+    return ChallengerUse(model=said[-1]["model"], calls=len(tokens), tokens=sum(tokens.values())) if said else None

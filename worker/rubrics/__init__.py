@@ -1,0 +1,1 @@
+"""Rubric gates: score a result or a report by deterministic evidence."""
