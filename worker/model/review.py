@@ -12,6 +12,8 @@ from worker.model.roster import Account
 from worker.model.submission import Subject
 from worker.model.witness import Witness
 
+_BACKINGS = ("check_confirms", "advisory_covers")
+
 
 class Extent(TypedDict):
     """What a receipt is compared with. Kept with the anchor, since a receipt may come when the source is gone."""
@@ -53,6 +55,11 @@ class Case:
     @property
     def check(self) -> str | None:
         return self.places[0].get("check") if self.places else None
+
+    @property
+    def is_backed(self) -> bool:
+        """A deterministic check raised it, or a check or an advisory agrees with it."""
+        return self.check is not None or any(seen.code in _BACKINGS for seen in self.witnesses)
 
     @property
     def matched(self) -> str | None:

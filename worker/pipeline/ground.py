@@ -10,11 +10,13 @@ from worker.model import result
 from worker.model.context import Context
 from worker.model.finding import Finding, Place
 from worker.model.review import Case
+from worker.model.roster import Account
 from worker.pipeline.located import located_of, witness_of
 from worker.pipeline.progress import Progress, unseen
 from worker.pipeline.secrets import shown_secrets
 from worker.pipeline.settings import settings_of
 from worker.sources.checkout import Checkout
+from worker.triage.coverage import no_reports
 from worker.triage.disposition import wrong_checkout
 
 # The fewest citations that repay a fork.
@@ -29,7 +31,12 @@ class Grounded:
 
 
 def ground(
-    findings: Sequence[Finding], checkout: Checkout, progress: Progress = unseen, processes: int = 1
+    findings: Sequence[Finding],
+    checkout: Checkout,
+    progress: Progress = unseen,
+    processes: int = 1,
+    *,
+    roster: Sequence[Account] = (),
 ) -> Grounded:
     citations = [_citation(place) for finding in findings for place in (finding, *finding.related)]
     answers = dict(progress(_answers(citations, checkout, processes), len(citations), "Grounding"))
@@ -39,7 +46,7 @@ def ground(
         own, *related = (next(in_order) for _ in range(1 + len(finding.related)))
         cases.append(Case(finding, [located_of(answer) for answer in (own, *related)], [witness_of(own)]))
     diff = checkout.diff
-    failure = wrong_checkout(cases, empty_diff=diff is not None and diff.is_empty)
+    failure = no_reports(roster) or wrong_checkout(cases, empty_diff=diff is not None and diff.is_empty)
     raised, context = _under_settings(cases, checkout)
     return Grounded([*cases, *raised], failure, context)
 

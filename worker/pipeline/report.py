@@ -4,15 +4,19 @@ from collections.abc import Iterator
 
 from worker.formats.terminal import counted
 from worker.model import result
+from worker.model.challenge import use_of
 from worker.model.context import Context, History
 from worker.model.finding import Place
 from worker.model.review import Review
 from worker.model.witness import TIERS, Witness
 from worker.pipeline import outcomes
 from worker.pipeline.secrets import masked
+from worker.triage import coverage
 from worker.triage.advice import action_of, question_of
+from worker.triage.challenges import challenge_of, unchallenged
 from worker.triage.disposition import triage
 from worker.triage.history import inherited_dismissal, recurrence
+from worker.triage.reliability import judged_specialists
 from worker.triage.ruling import Ruling, severity_of
 from worker.triage.summary import summary_of
 
@@ -24,7 +28,9 @@ def report(review: Review) -> result.Result:
     policy = context.policy
     status: result.Status = "failed" if review.failure else "pending" if review.work_owed else "done"
     verdict: result.Verdict = "request_changes" if any(ruling.blocking for ruling in rulings) else "approve"
-    gaps = [*context.gaps, *_gaps(review)]
+    is_measured = review.context is not None and not review.failure
+    specialists, reliability = judged_specialists(review.roster, rulings, is_measured)
+    gaps = [*context.gaps, *_roster_gaps(review, specialists), *_gaps(review), *unchallenged(rulings)]
     whole: result.Result = {
         "schema_version": 1,
         "id": review.id,
@@ -38,7 +44,7 @@ def report(review: Review) -> result.Result:
         "base": review.subject.base,
         "change": review.subject.change,
         "folder": review.folder,
-        "summary": summary_of(rulings, review.context, status, len(gaps)),
+        "summary": summary_of(rulings, review.context, status, len(gaps), specialists, reliability),
         "settings": {
             "block_from": policy.block_from,
             "post_from": policy.post_from,
@@ -46,11 +52,17 @@ def report(review: Review) -> result.Result:
             "read_from": policy.read_from,
         },
         "findings": [_judged(ruling, review, context.history) for ruling in rulings],
-        "specialists": [],
-        "challenger": None,
+        "specialists": specialists,
+        "challenger": use_of(review.cases),
         "receipts": review.receipts,
         "rejected": review.rejected,
-        "warnings": [*review.warnings, *context.warnings, *_grounding_warnings(review), *_revocation_warnings(review)],
+        "warnings": [
+            *review.warnings,
+            *context.warnings,
+            *coverage.warnings(specialists),
+            *_grounding_warnings(review),
+            *_revocation_warnings(review),
+        ],
         "complete": status == "done" and not gaps,
         "gaps": gaps,
     }
@@ -89,7 +101,7 @@ def _judged(ruling: Ruling, review: Review, history: History) -> result.JudgedFi
         "duplicates": [member.case.finding.id for member in ruling.members],
         "recurrence": recurrence(ruling, history),
         "dismissal": case.dismissal or (inherited_dismissal(ruling, history) if history.dismissed else None),
-        "needs_runtime_verification": unproved and ruling.severity != "info",
+        "needs_runtime_verification": (unproved and ruling.severity != "info") or ruling.is_contested,
         "question": question_of(ruling),
         "anchor": own["anchor"],
         "inline": own.get("inline"),
@@ -101,7 +113,7 @@ def _judged(ruling: Ruling, review: Review, history: History) -> result.JudgedFi
         "grounding": own["grounding"],
         "reproduction": reproduction,
         "verification": outcomes.verification(case, review),
-        "challenge": None,
+        "challenge": challenge_of(ruling, review.challenge_owed),
         "witnesses": [
             _witness(seen, review)
             # By tier, so that a result does not show which worker was first.
@@ -144,6 +156,12 @@ def _grounding_warnings(review: Review) -> Iterator[str]:
         for place in case.places:
             for warning in place["warnings"]:
                 yield f"{case.finding.id}: {warning}"
+
+
+def _roster_gaps(review: Review, specialists: list[result.Specialist]) -> Iterator[result.Gap]:
+    for gap in coverage.coverage_gaps(specialists):
+        yield {"finding": None, "code": gap["code"], "reason": gap["reason"]}
+    yield from coverage.unread_findings(review.roster)
 
 
 def _gaps(review: Review) -> Iterator[result.Gap]:

@@ -15,6 +15,7 @@ from worker.sources.checkout import Checkout
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _AS_ONE_LETTER = bytes.maketrans(_BASE64, b"A" * len(_BASE64))
 _LINE_OF_A_KEY = b"A" * 40
+_LATER_STEPS = ("reproduction", "challenge")
 
 
 def shown_secrets(cases: Sequence[Case], checkout: Checkout) -> set[str]:
@@ -35,9 +36,9 @@ def shown_secrets(cases: Sequence[Case], checkout: Checkout) -> set[str]:
 
 
 def masked(result: Result, review: Review) -> Result:
-    """What came after grounding is searched now: warnings, probes and their output, and what is gone."""
-    later: list[object] = [result["warnings"], result["summary"]["gone"]]
-    later += (seen.evidence for case in review.cases for seen in case.witnesses if seen.step == "reproduction")
+    """What came after grounding is searched now: warnings, the roster, probes, challenges, and what is gone."""
+    later: list[object] = [result["warnings"], result["summary"]["gone"], review.roster]
+    later += (seen.evidence for case in review.cases for seen in case.witnesses if seen.step in _LATER_STEPS)
     if review.context is None:
         later += [_written(review.cases), [each[0] for each in _source(review.cases)]]
     secrets = _found(_strings(later)).union(review.context.secrets if review.context else ())

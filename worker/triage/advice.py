@@ -17,13 +17,19 @@ def action_of(ruling: Ruling) -> Action | None:
 
 
 def question_of(ruling: Ruling) -> str | None:
-    """What would settle a finding that its probe did not."""
+    """What would settle a finding that its probe did not, or that the challenger doubts."""
     anchor, outcome = ruling.case.anchor, ruling.reproduction["outcome"]
-    if not (anchor and ruling.is_unsettled) or outcome == "pending":
+    contesting = ruling.opinion if ruling.is_contested else None
+    if not anchor or not (contesting or (ruling.is_unsettled and outcome != "pending")):
         return None
     place = f"{anchor['path']}:{anchor['line']}" if anchor["line"] else anchor["path"]
     title = " ".join((ruling.case.finding.title or "").split()).rstrip(".")
     claim = f'this happen: "{title}"' if 0 < len(title) <= _LONGEST_TITLE else "it happen as the finding says"
+    if contesting:
+        asked = contesting.evidence.get("question")
+        return (
+            f"The challenger asks: {asked}" if asked else f"The challenger doubts it. When {place} runs, does {claim}?"
+        )
     if outcome == "not_reproduced":
         return f"The probe did not show it. With which input to {place} does {claim}?"
     return f"The probe could not tell. When {place} runs in the project's own environment, does {claim}?"

@@ -1,7 +1,7 @@
 """What becomes of each finding, and whether it blocks the change. The first of these that applies decides:
 
 1. dropped: the file or line does not exist.
-2. suppressed: refuted by the code, carved out, dismissed, or under the threshold.
+2. suppressed: refuted by the code, carved out, dismissed, refuted by the challenger, or under the threshold.
 3. merged: it duplicates another finding.
 4. aggregated: outside the diff, pre-existing, under `postFrom`, or past the advisory cap.
 5. posted.
@@ -62,6 +62,9 @@ def _set_aside(ruling: Ruling, context: Context | None) -> None:
         ruling.decide("suppressed", "dismissed", f"It was dismissed as `{case.dismissal}`.")
     elif context and (reason := inherited_dismissal(ruling, context.history)):
         ruling.decide("suppressed", "dismissed_earlier", f"It was dismissed as `{reason}` in an earlier review.")
+    elif ruling.opinion and ruling.is_challenged_away:
+        place = "{path}:{line}".format_map(ruling.opinion.evidence["counter"])
+        ruling.decide("suppressed", "challenged", f"The challenger refutes it with the code at {place}.")
 
 
 def _settle(group: Group, context: Context) -> None:

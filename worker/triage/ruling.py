@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from worker.model.challenge import opinion_on
 from worker.model.finding import Finding, Severity
 from worker.model.result import Area, Disposition, Reasoned, Reproduction, Score
 from worker.model.review import Case
-from worker.model.witness import TIERS, Tier, tier_of
+from worker.model.witness import TIERS, Tier, Witness, tier_of
 from worker.triage.areas import area_of
 from worker.triage.fingerprint import fingerprint_of
 
@@ -29,6 +30,8 @@ class Ruling:
     # In one spelling.
     specialist: str | None
     severity: Severity
+    # The challenger's.
+    opinion: Witness | None
     score: Score = field(init=False)
     # The rules that raised its severity, in order.
     raised_by: list[Reasoned] = field(default_factory=list)
@@ -47,7 +50,9 @@ class Ruling:
         area, specialist = area_of(kinds, finding.category, finding.specialist), finding.specialist
         tier, fingerprint = tier_of(case.witnesses), fingerprint_of(case)
         specialist = specialist and specialist.strip().casefold()
-        return cls(case, reproduction, tier, fingerprint, kinds, area, specialist, severity_of(finding))
+        # Most cases have only their grounding's witness, and are spared the search.
+        opinion = opinion_on(case) if len(case.witnesses) > 1 else None
+        return cls(case, reproduction, tier, fingerprint, kinds, area, specialist, severity_of(finding), opinion)
 
     @property
     def is_raised(self) -> bool:
@@ -59,6 +64,21 @@ class Ruling:
         """It matters, and it came with a probe that has not proved it."""
         tried = self.case.finding.probe is not None or self.reproduction["outcome"] != "not_run"
         return tried and self.severity != "info" and self.tier in ("MODEL", "GROUNDED") and self.case.stands
+
+    @property
+    def is_challenged_away(self) -> bool:
+        """A refutation whose counter-quote grounds outweighs a quote, and never a run, a receipt or a check."""
+        is_refuted = self.opinion is not None and self.opinion.outcome == "refuted"
+        return is_refuted and self.tier in ("MODEL", "GROUNDED") and not self.case.is_backed
+
+    @property
+    def is_contested(self) -> bool:
+        """The challenger doubts it, and it is kept. That a model cannot tell says nothing against a proof."""
+        if not (self.opinion and self.is_raised):
+            return False
+        if self.opinion.outcome == "could_not_tell":
+            return self.tier in ("MODEL", "GROUNDED")
+        return self.opinion.outcome in ("refuted", "disputed")
 
     @property
     def rank(self) -> tuple[Any, ...]:

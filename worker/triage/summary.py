@@ -5,38 +5,49 @@ from collections.abc import Sequence
 from typing import get_args
 
 from worker.model.context import Context
-from worker.model.result import Counts, Disposition, HotSpot, Status, Summary
+from worker.model.result import Counts, Disposition, HotSpot, Specialist, Status, Summary
 from worker.model.witness import TIERS
+from worker.triage.coverage import coverage_gaps, rerun_advice
 from worker.triage.history import gone
 from worker.triage.ruling import Ruling
 
-# A score is a guess, so what it alone holds back is still named if it is critical and about security.
-_BY_SCORE = ("under_threshold", "style", "explained")
+# A score is a guess and a refutation a model's argument. What they hold back is named if critical and about security.
+_BY_JUDGEMENT = ("under_threshold", "style", "explained", "challenged")
 
 
-def summary_of(rulings: Sequence[Ruling], context: Context | None, status: Status, gaps: int) -> Summary:
+def summary_of(
+    rulings: Sequence[Ruling],
+    context: Context | None,
+    status: Status,
+    gaps: int,
+    specialists: Sequence[Specialist],
+    reliability: float | None,
+) -> Summary:
     leads = sorted((each for each in rulings if each.is_raised and not each.lead), key=lambda each: each.rank)
-    by_score = [each for each in rulings if each.severity == "critical" and each.decision["code"] in _BY_SCORE]
+    held_back = sorted((each for each in rulings if each.decision["code"] in _BY_JUDGEMENT), key=lambda each: each.rank)
+    challenged = [each for each in held_back if each.decision["code"] == "challenged"]
     critical_security = [
         each
-        for each in (*leads, *sorted(by_score, key=lambda each: each.rank))
+        for each in (*leads, *held_back)
         if each.severity == "critical" and any(one.area == "security" for one in (each, *each.members))
     ]
     return Summary(
-        text=" ".join(_sentences(leads, context, status, gaps)),
+        text=" ".join(_sentences(leads, challenged, context, status, gaps)),
         ranked=_ids(leads),
         critical_security=_ids(critical_security),
         hot_spots=_hot_spots(rulings),
         gone=gone(rulings, context.history) if context and status != "failed" else [],
-        challenged_away=[],
-        reliability=None,
-        coverage_gaps=[],
-        rerun=[],
+        challenged_away=_ids(challenged),
+        reliability=reliability,
+        coverage_gaps=list(coverage_gaps(specialists)),
+        rerun=list(rerun_advice(specialists)),
         counts=_counts(rulings, len(leads)),
     )
 
 
-def _sentences(leads: Sequence[Ruling], context: Context | None, status: Status, gaps: int) -> list[str]:
+def _sentences(
+    leads: Sequence[Ruling], challenged: Sequence[Ruling], context: Context | None, status: Status, gaps: int
+) -> list[str]:
     if status == "failed":
         return ["The review failed, so it has no verdict."]
     if status == "pending":
@@ -50,6 +61,8 @@ def _sentences(leads: Sequence[Ruling], context: Context | None, status: Status,
         sentences = ["Approve: `blockFrom` is `never`, so this review only advises."]
     else:
         sentences = ["Approve: no finding blocks."]
+    if refuted := sum(each.severity == "critical" for each in challenged):
+        sentences[0] = f"{sentences[0][:-1]}, after the challenger refuted {_findings(refuted, 'critical ')}."
     if others := sum(each.severity == "critical" for each in leads) - blocking:
         sentences.append(
             f"{_findings(others, 'more critical ' if blocking else 'critical ')} "

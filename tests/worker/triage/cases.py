@@ -6,6 +6,7 @@ from worker.model.review import Case, Review
 from worker.model.submission import Subject
 from worker.model.witness import Witness
 from worker.pipeline.report import report
+from worker.triage.coverage import no_reports
 
 
 def case(
@@ -23,6 +24,8 @@ def case(
     check=None,
     confirmed=False,
     dismissal=None,
+    challenge=None,
+    question=None,
     **fields,
 ):
     finding = Finding.model_validate({"id": name, "path": "a.py", "line": 10, "title": f"About_{name}"} | fields)
@@ -46,12 +49,28 @@ def case(
         witnesses.append(Witness("reproduction", probed or "reproduced", "ran", "", evidence))
     if tier == "VERIFIED":
         witnesses.append(Witness("verification", "verified", "verified", "", {"receipt": "r"} | (scanned or {})))
+    if challenge:
+        counter = (
+            {"path": "a.py", "line": 4, "end_line": 4, "text": "if not items:"} if challenge == "refuted" else None
+        )
+        said = {"model": "m", "call": 1, "tokens": 900, "argument": "It is guarded.", "question": question}
+        witnesses.append(Witness("challenge", challenge, challenge, "It said so.", said | {"counter": counter}))
     return Case(finding, [located], witnesses, dismissal=dismissal)
 
 
-def review(*cases, history=None, **policy):
+def account(name, **facts):
+    """A report with nothing wrong, but for the facts given."""
+    seal = {"status": "valid", "fault": None, "findings": 1, "confidence": 0.9}
+    whole = {"name": name, "area": None, "output_file": f"{name}.md", "report": "present", "missing_sections": []}
+    files = {"files_claimed": None, "files_read": None, "skipped": []}
+    return whole | files | {"seal": seal, "self_review": "logged", "withdrawn": 0, "unread": []} | facts
+
+
+def review(*cases, history=None, roster=(), **policy):
     context = Context(Policy(**policy), History(**history or {}))
-    return report(Review("r", Subject(), list(cases), [], [], context=context))
+    return report(
+        Review("r", Subject(), list(cases), [], [], failure=no_reports(roster), context=context, roster=list(roster))
+    )
 
 
 def judged(*cases, **options):
