@@ -34,7 +34,8 @@ def check(
     progress: Progress = unseen,
 ) -> Result:
     started = time.time()  # A token that signs a receipt may expire while the probes run.
-    grounded = ground(submission.findings, checkout, progress, min(os.cpu_count() or 1, _MOST_PROCESSES))
+    processes = min(os.cpu_count() or 1, _MOST_PROCESSES)
+    grounded = ground(submission.findings, checkout, progress, processes, roster=submission.roster)
     review = Review(
         id=submission.identify(),
         subject=submission.subject,
@@ -44,6 +45,7 @@ def check(
         failure=grounded.failure,
         folder=folder_in_git(checkout),
         context=replace(grounded.context, history=history or History()),
+        roster=submission.roster,
     )
     standing = [] if review.failure else [case for case in review.cases if case.stands]
     # The imports wait until they are needed: most reviews have no probe or no receipt, and `check` must start fast.
