@@ -7,7 +7,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from worker.cli.files import ChangeOption, FindingsArgument, FromOption, TrustOption, read_file, read_trusted
+from worker.cli.files import (
+    ChangeOption,
+    FindingsArgument,
+    FromOption,
+    TrustOption,
+    read_file,
+    read_findings,
+    read_trusted,
+)
 from worker.cli.history import DismissedOption, PreviousOption, read_history
 from worker.cli.images import ImageOption, read_images
 from worker.cli.output import ResultFormatOption, conclude, progress_bar
@@ -55,7 +63,7 @@ def check(
     if base is not None and diff is not None:
         raise BadInput("bad_flags", "`--base` and `--diff` both say what the change is; give one of them.")
     submission, receipts, trusted = (
-        read_submission(read_file(file), written_as, {"change": change}),
+        read_submission(read_findings(file), written_as, {"change": change}),
         [*map(read_file, receipt or [])],
         read_trusted(trust),
     )

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import typer
 
-from worker.cli.files import ChangeOption, FindingsArgument, FromOption, read_file
+from worker.cli.files import ChangeOption, FindingsArgument, FromOption, read_file, read_findings
 from worker.cli.output import FormatOption, ResultFormat, ResultFormatOption, conclude, print_json, say, waiting
 from worker.formats.terminal import one_line
 from worker.model.errors import BadInput
@@ -41,7 +41,7 @@ def submit(
 
     flags = {"from": written_as, "repository": repository, "head": head, "base": base, "change": change}
     query = urlencode({name: value for name, value in flags.items() if value is not None}, errors="replace")
-    body, remote = read_file(file), Remote(url, token)
+    body, remote = read_findings(file), Remote(url, token)
     queued = remote.post(f"/v1/reviews?{query}".removesuffix("?"), body)
     if wait:
         say(f"Queued review {queued['id']}.")

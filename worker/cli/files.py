@@ -1,5 +1,6 @@
 """Files named on the command line."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar, get_args
 import typer
 
 from receipts.errors import ReceiptError
+from worker.formats.reports import MANIFEST
 from worker.formats.reviewers import Form
 from worker.model.errors import BadInput, TooLarge
 
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-FindingsArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A reviewer's output, or - for standard input.")]
+FindingsArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A reviewer's output, a folder of reports, or - for standard input.")
+]
 FromOption = Annotated[
     Form | None,
     typer.Option(
@@ -47,6 +51,15 @@ def read_file(file: Path) -> bytes:
     if len(content) > _MOST_BYTES:
         raise TooLarge("too_large", f"{file} is over {_MOST_BYTES >> 20} MiB; check that it is the right file.")
     return content
+
+
+def read_findings(path: Path) -> bytes:
+    """A reviewer's file as it is. A folder of reports, or its manifest, becomes a submission with `specialists`."""
+    if str(path) == "-" or not (os.path.isdir(path) or (path.name.lower() == MANIFEST and os.path.isfile(path))):
+        return read_file(path)
+    from worker.formats.reports.folder import read_folder
+
+    return read_folder(path if path.is_dir() else path.parent)
 
 
 def read_key(file: Path, reader: Callable[[bytes], T]) -> T:

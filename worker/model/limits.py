@@ -11,6 +11,11 @@ PATH_LENGTH = 4096
 NESTING = 200
 # Parsed, a list or an object takes twenty times its bytes, so the size of a body does not bound its memory.
 JSON_VALUES = 5_000_000
+SPECIALISTS = 1000
+# Of all the Markdown in one submission. A list takes two levels of nesting.
+REPORT_CHARACTERS = 16_000_000
+REPORT_LINES = 500_000
+REPORT_NESTING = 40
 
 PROBE_BYTES = DISMISSAL_BYTES = 2**20
 WAIT_SECONDS = 60

@@ -1,0 +1,3 @@
+"""Reviews written in Markdown, and the roster of the specialists who wrote them."""
+
+MANIFEST = "inscription.json"
