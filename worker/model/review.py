@@ -51,10 +51,18 @@ class Case:
     witnesses: list[Witness] = field(default_factory=list)
     probe_owed: bool = False
     dismissal: DismissalReason | None = None
+    # Of its own place, which never changes. Triage reads these dozens of times for each finding.
+    anchor: Anchor | None = field(init=False, default=None)
+    grounding: str = field(init=False, default="pending")
+    check: str | None = field(init=False, default=None)
+    # Only a finding that is neither dropped nor refuted may be reproduced or verified.
+    stands: bool = field(init=False, default=False)
 
-    @property
-    def check(self) -> str | None:
-        return self.places[0].get("check") if self.places else None
+    def __post_init__(self) -> None:
+        if self.places:
+            own = self.places[0]
+            self.anchor, self.grounding, self.check = own["anchor"], own["grounding"]["outcome"], own.get("check")
+            self.stands = self.anchor is not None and self.grounding != "refuted"
 
     @property
     def is_backed(self) -> bool:
@@ -65,19 +73,6 @@ class Case:
     def matched(self) -> str | None:
         """The source that its own quote matched."""
         return next((seen.evidence["text"] for seen in self.witnesses if "text" in seen.evidence), None)
-
-    @property
-    def anchor(self) -> Anchor | None:
-        return self.places[0]["anchor"] if self.places else None
-
-    @property
-    def grounding(self) -> str:
-        return self.places[0]["grounding"]["outcome"] if self.places else "pending"
-
-    @property
-    def stands(self) -> bool:
-        """Only a finding that is neither dropped nor refuted may be reproduced or verified."""
-        return self.anchor is not None and self.grounding != "refuted"
 
     @property
     def is_probed(self) -> bool:
