@@ -18,6 +18,7 @@ from worker.sources.checkout import Checkout, folder_in_git
 if TYPE_CHECKING:
     from receipts.signers import Signer
     from sandbox.backends.choice import Choice
+    from worker.challenger.settings import ChallengerSettings
 
 _MOST_PROCESSES = 4
 
@@ -31,6 +32,7 @@ def check(
     receipts: Sequence[bytes] = (),
     trusted: Sequence["Signer"] = (),
     history: History | None = None,
+    challenger: "ChallengerSettings | None" = None,
     progress: Progress = unseen,
 ) -> Result:
     started = time.time()  # A token that signs a receipt may expire while the probes run.
@@ -54,9 +56,13 @@ def check(
         from worker.pipeline.scene import Scene
 
         review.warnings += probe_warnings(probed)
-        reproduce_all(probed, Scene(checkout, images or {}), sandbox, progress)
+        reproduce_all([(case, case.finding.probe) for case in probed], Scene(checkout, images or {}), sandbox, progress)
     if receipts:
         from worker.pipeline.verify import verify_all
 
         verify_all(review, standing, checkout, progress(receipts, len(receipts), "Joining"), trusted, started)
+    if challenger:
+        from worker.pipeline.challenge_all import challenge_all
+
+        challenge_all(review, checkout, challenger, sandbox, images or {}, progress)
     return report(review)

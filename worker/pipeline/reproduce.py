@@ -4,13 +4,14 @@ import threading
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grounding.source import SourceError
 from sandbox.backends.choice import Backend, Choice, Unavailable, open_sandbox
 from sandbox.probe import Probe, Unreadable
 from sandbox.probe.reading import read_probe
 from sandbox.proof import Place
+from worker.model.result import Author
 from worker.model.review import Case
 from worker.model.witness import Witness
 from worker.model.work import PROBES_AT_ONCE
@@ -38,7 +39,14 @@ class Prover:
         self._backend: Backend | None = None
         self._lock = threading.Lock()
 
-    def prove(self, scene: Scene, case: Case, raw_probe: object) -> Attempt:
+    def prove(self, scene: Scene, case: Case, raw_probe: object, written_by: Author = "reviewer") -> Attempt:
+        attempt = self._attempt(scene, case, raw_probe)
+        if written_by == "reviewer":
+            return attempt
+        evidence = {**attempt.witness.evidence, "written_by": written_by}
+        return replace(attempt, witness=replace(attempt.witness, evidence=evidence))
+
+    def _attempt(self, scene: Scene, case: Case, raw_probe: object) -> Attempt:
         anchor = case.anchor
         if anchor is None or not case.stands:
             return _not_run(*set_aside(case))
@@ -78,20 +86,27 @@ class Prover:
             return opened
 
 
-def reproduce_all(cases: Sequence[Case], scene: Scene, choice: Choice, progress: Progress) -> None:
-    """Give each case the witnesses of its own probe."""
+def reproduce_all(
+    probes: Sequence[tuple[Case, object]],
+    scene: Scene,
+    choice: Choice,
+    progress: Progress,
+    written_by: Author = "reviewer",
+) -> None:
+    """Give each case the witnesses of the probe beside it."""
     prover, interrupted = Prover(choice), threading.Event()
 
-    def settle(case: Case) -> None:
+    def settle(probed: tuple[Case, object]) -> None:
+        case, probe = probed
         for _ in range(_TRIES_IN_ONE_PROCESS):
-            attempt = prover.prove(scene, case, case.finding.probe)
+            attempt = prover.prove(scene, case, probe, written_by)
             case.witnesses.append(attempt.witness)
             if not attempt.retry or interrupted.is_set():
                 return
 
     with ThreadPoolExecutor(PROBES_AT_ONCE) as pool, closing(prover):
         try:
-            for _ in progress(pool.map(settle, cases), len(cases), "Reproducing"):
+            for _ in progress(pool.map(settle, probes), len(probes), "Reproducing"):
                 pass
             # With no service running, nobody else removes what a killed `check` left.
             prover.reap()

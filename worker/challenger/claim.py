@@ -1,0 +1,85 @@
+"""Whether a probe expects what its finding says.
+
+The sandbox shows that the cited code does what a probe expects, and not that this is the defect: a probe that prints
+a correct value passes. So the behaviour must stand in the finding's own words, as what happens and nowhere as what
+should. This reads English, and in doubt says no.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+
+from sandbox.probe import Exits, Expectation, Hangs, Prints, Raises, Returns
+
+_READ_CHARACTERS = 20_000
+_REACH = 120
+_TOO_BROAD = {"Exception", "BaseException", "AssertionError", "Error"}
+_SPELLINGS = {"null": ("None",), "true": ("True",), "false": ("False",)}
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_CLAUSE_END = _words(r"[.!?;](?:\s|$)|\n\s*[\n*-]|\b(?:but|yet|however|actual(?:ly)?|got|so|because)\b")
+# What comes before, or right after, a behaviour that is wished for or denied.
+_WISHED = _words(
+    r"\b(?:should\w*|must|ought|expect\w*|suppos\w+|meant|intend\w*|want\w*|correct(?:ly)?|needs? to|has to|promis\w+"
+    r"|instead of|rather than|used to|previously|formerly|fix|consider|suggest\w*|document\w+|doc(?:s|string))\b"
+)
+_DENIED = _words(
+    r"(?:\b(?:not|never|no|cannot|without|fails to|no longer)|n['\u2019]t)\s+"
+    r"(?:(?:rais|throw|return|print|exit|giv|yield)\w*\s+)?(?:(?:an?|the|with|status|code)\s+){0,3}[\s`'\"*]*$"
+)
+_WISHED_AFTER = _words(
+    r"[\s`'\"*(,]*(?:(?:which|as|is|was|would|be|the)\s+){0,4}"
+    r"(?:expected|correct|right|intended|wanted|should|never|not (?:raised|thrown)|instead(?! of))\b"
+)
+_ADVICE = _words(r"[\s*-]*(?:please\s+)?(?:raise|throw|return|print|exit|use|add|make)\s")
+# A number may stand in a finding as an input or a line, so a value counts only right after such words.
+_RESULTS_IN = _words(
+    r"(?:\b(?:return|print|output|giv|yield|produc|show|report|render|display|comput|evaluat|result|becom|get|got"
+    r"|comes? out|formats?|rounds?)\w*(?:\s+(?:as|to|in|is|of|an?|the|only|just|value|string|text|list|empty)){0,4}"
+    r"|->|=>|→|\)[`\s]*(?:is|==)|\bactual)[\s:`'\"*]*$"
+)
+_EXITS_WITH = _words(r"\b(?:exit\w*|status)(?:\s+(?:with|status|code|is|of|an?)){0,4}[\s:(`*]*$")
+_HANG = (
+    r"(?i:hang(?:s|ing)?|forever|(?:infinite|endless)(?:ly)? loops?|loops? (?:infinitely|endlessly)|deadlocks?"
+    r"|(?:never|does not|doesn't) (?:terminate|finish|end)s?|never returns(?=\s*(?:[.,;]|$|when|if|for|on))"
+    r"|catastrophic backtracking|redos)"
+)
+
+
+def is_claimed(expect: Expectation, title: str | None, body: str | None) -> bool:
+    text = f"{title or ''}.\n\n{body or ''}"[:_READ_CHARACTERS]
+    match expect:
+        case Raises(name):
+            bare = name.rpartition(".")[2]
+            return bare not in _TOO_BROAD and _is_said(text, re.escape(bare), None)
+        case Hangs():
+            return _is_said(text, _HANG, None)
+        case Exits(status):
+            return _is_said(text, str(status), _EXITS_WITH)
+        case Prints(printed):
+            return bool(printed) and _is_said(text, _any_of([printed]), _RESULTS_IN)
+        case Returns(value):
+            written = json.dumps(value, ensure_ascii=False)
+            spelled = [written, written.replace(", ", ","), repr(value), *_SPELLINGS.get(written, ())]
+            return _is_said(text, _any_of([value] if isinstance(value, str) and value else spelled), _RESULTS_IN)
+    return False
+
+
+def _any_of(spellings: Iterable[str]) -> str:
+    return "|".join(map(re.escape, spellings))
+
+
+def _is_said(text: str, behaviour: str, lead_in: re.Pattern[str] | None) -> bool:
+    said = False
+    for found in re.finditer(rf"(?<![\w-])(?<!\d\.)(?:{behaviour})(?!\w|[.,]\d)", text):
+        before = text[max(0, found.start() - _REACH) : found.start()]
+        clause = _CLAUSE_END.split(before)[-1]
+        is_wished = _WISHED.search(clause) or _DENIED.search(clause) or _ADVICE.match(clause)
+        if is_wished or _WISHED_AFTER.match(text, found.end(), found.end() + _REACH):
+            return False
+        said = said or lead_in is None or bool(lead_in.search(before))
+    return said

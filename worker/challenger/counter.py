@@ -1,0 +1,79 @@
+"""When a counter-quote grounds. A refutation suppresses a finding, so all of these must hold:
+
+1. The cited file is at the head, and is a program that has a syntax tree.
+2. The quote matches there, as a finding's would, within the lines that were shown for this finding.
+3. It holds three or more names, values and operators that run: no comment, docstring or string counts.
+4. So many of them are not the finding's own code, on its lines or copied elsewhere.
+
+That shows the code to be real. Whether it disproves the finding is still the model's opinion.
+"""
+
+import re
+from collections.abc import Iterator
+
+from grounding import limits
+from grounding.cited import CitedFile
+from grounding.document import Document
+from grounding.match.chain import Match
+from worker.challenger.refusal import Refusal
+from worker.challenger.window import Window
+from worker.model.result import Counter
+from worker.model.review import Case
+
+FEWEST_TOKENS = 3
+
+_TOKEN = re.compile(rb"[\w\x80-\xff$]+|[-+*/%<>=!&|^~?]+")
+# What a grammar holds as code, though it is shown or skipped and never run.
+_PROSE = {"jsx_text", "text", "raw_text", "preproc_arg", "hash_bang_line", "shebang", "ERROR"}
+
+_ABSENT = Refusal("no_counter_quote", "it quoted no code")
+_NO_PROGRAM = Refusal("counter_not_code", "the cited file is not a program whose code can be told from its prose")
+_UNMATCHED = Refusal("counter_unmatched", "its counter-quote is not in the code that it was shown for this finding")
+_NOT_CODE = Refusal("counter_not_code", "its counter-quote is a comment or a string, not code that runs")
+_TRIVIAL = Refusal("counter_trivial", "its counter-quote holds too little code to show anything")
+_OWN = Refusal("counter_is_anchor", "its counter-quote is only the finding's own code")
+
+
+def ground_counter(quote: object, case: Case, file: CitedFile | None, window: Window) -> Counter | Refusal:
+    if not isinstance(quote, str) or not quote.strip():
+        return _ABSENT
+    # 1.
+    if not (file and (document := file.head) and document.language.functions and document.syntax.root):
+        return _NO_PROGRAM
+    if not window.whole or len(quote) > limits.QUOTE_CHARACTERS:
+        return _UNMATCHED
+    # 2.
+    found = file.search.find_in(quote, (min(window.whole), max(window.whole)))
+    refusal = _NOT_CODE if "commented_out" in found.refusals else _UNMATCHED
+    for match in found.right:
+        if window.whole.issuperset(range(match.line, match.end_line + 1)):
+            if not (objection := _objection(document, match, case)):
+                text = document.show(match.line, match.end_line)
+                return Counter(path=file.path, line=match.line, end_line=match.end_line, text=text)
+            refusal = objection
+    return refusal
+
+
+def _objection(document: Document, match: Match, case: Case) -> Refusal | None:
+    # 3.
+    live = list(_live_tokens(document, match))
+    if len(live) < FEWEST_TOKENS:
+        return _TRIVIAL if live else _NOT_CODE
+    # 4.
+    anchor, own = case.anchor, range(0)
+    if anchor and anchor["side"] == "RIGHT" and anchor["line"]:
+        own = range(anchor["line"], (anchor["end_line"] or anchor["line"]) + 1)
+    further = [token for line, token in live if line not in own]
+    flagged = f"{case.finding.quote or ''}\n{case.matched or case.places[0].get('source') or ''}"
+    # In order but not side by side, since the flagged code has its strings still.
+    rest = iter(_TOKEN.findall(flagged.encode(errors="replace")))
+    return _OWN if len(further) < FEWEST_TOKENS or all(token in rest for token in further) else None
+
+
+def _live_tokens(document: Document, match: Match) -> Iterator[tuple[int, bytes]]:
+    for token in _TOKEN.finditer(document.data, match.start, match.end):
+        at, line = token.start(), document.line_at(token.start())
+        is_quoted = any(first <= line <= last for first, last in match.runs)
+        runs = is_quoted and document.syntax.zone(at).kind == "code"
+        if runs and _PROSE.isdisjoint(kind for kind, _ in document.syntax.lineage(at)):
+            yield line, token[0]

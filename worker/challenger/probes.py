@@ -1,0 +1,111 @@
+"""Which findings may get a probe or a repair from the model, and which of its probes go on to the sandbox."""
+
+import json
+import posixpath
+import re
+from typing import Any
+
+from sandbox.languages.names import LANGUAGE_BY_SUFFIX, RUNNABLE
+from sandbox.probe import Probe, Test, Unreadable, values
+from sandbox.probe.reading import read_probe
+from worker.challenger.claim import is_claimed
+from worker.challenger.refusal import Refusal
+from worker.challenger.scrubbing import Scrubber
+from worker.model.review import Case
+from worker.model.witness import Witness, tier_of
+
+# Not the model's to choose: `language`, and `timeout`, by which slow code would pass for a hang.
+_FIELDS = ("script", "call", "test", "args", "kwargs", "workdir", "expect")
+_PROBE_AT_FAULT = {
+    *("probe_syntax", "cited_line_not_run", "other_copy", "raised_by_probe", "probe_patches_code", "hang_in_probe"),
+    *("survives_knock_out", "control_failed", "not_json", "undeclared_failure", "too_much_output", "timed_out"),
+}
+_ASSERTION = re.compile(r"\b(?:assert\w*|expect|raises|fail|should)\b")
+_IMPORT = re.compile(r"\s*(?:import|from)\b|[^(]*=\s*require\(")
+
+
+def wants_probe(case: Case) -> bool:
+    anchor = case.anchor
+    if not (anchor and anchor["line"] and _is_unproved(case)) or case.finding.probe is not None or _attempts(case):
+        return False
+    return LANGUAGE_BY_SUFFIX.get(posixpath.splitext(anchor["path"])[1].lower()) in RUNNABLE
+
+
+def attempt_to_repair(case: Case) -> Witness | None:
+    """Its latest attempt, if that failed by the probe's own fault."""
+    attempts = _attempts(case)
+    # Tried often enough, a probe that works by chance would pass.
+    if not (attempts and _is_unproved(case)) or any(seen.code == "flaky" for seen in attempts):
+        return None
+    last = attempts[-1]
+    if last.code == "behaviour_differs":
+        # The code gave another value. Some other input gives the expected one, and rightly so.
+        return last if {"raises", "hangs"} & last.evidence["probe"]["expect"].keys() else None
+    return last if last.code in _PROBE_AT_FAULT and "probe" in last.evidence else None
+
+
+def admit_written(offered: object, case: Case, scrubber: Scrubber) -> dict[str, Any] | Refusal:
+    if not wants_probe(case):
+        return Refusal("probe_not_wanted", "the finding is not one that it may write a probe for")
+    probe = _read(offered, {}, case, scrubber)
+    if isinstance(probe, Refusal):
+        return probe
+    if isinstance(probe.form, Test):
+        return Refusal("probe_is_test", "a test can fail for a reason that the finding does not give")
+    if not is_claimed(probe.expect, case.finding.title, case.finding.body):
+        return Refusal("expect_not_claimed", "the finding's own text does not name what the probe expects")
+    return probe.as_json()
+
+
+def admit_repair(offered: object, case: Case, original: dict[str, Any], scrubber: Scrubber) -> dict[str, Any] | Refusal:
+    kept = {name: original[name] for name in ("expect", "language", "timeout", "workdir")}
+    probe = _read(offered, kept, case, scrubber)
+    if isinstance(probe, Refusal):
+        return probe
+    repaired = probe.as_json()
+    # As text, in which `true` is not 1.
+    if json.dumps(repaired["expect"], sort_keys=True) != json.dumps(original["expect"], sort_keys=True):
+        return Refusal("expect_changed", "the repair expects something else")
+    if _assertions(repaired.get("test")) != _assertions(original.get("test")):
+        return Refusal("assertions_changed", "the repair does not keep the test's assertions")
+    if any(_bare(seen.evidence["probe"]) == _bare(repaired) for seen in case.witnesses if "probe" in seen.evidence):
+        return Refusal("probe_repeated", "that probe has been tried")
+    return repaired
+
+
+def _read(offered: object, kept: dict[str, Any], case: Case, scrubber: Scrubber) -> Probe | Refusal:
+    fields = values.present(offered) if isinstance(offered, dict) else {}
+    raw = kept | {name: fields[name] for name in _FIELDS if name in fields}
+    probe = read_probe(raw, case.anchor["path"] if case.anchor else "")
+    if isinstance(probe, Unreadable):
+        return Refusal("probe_unreadable", "the probe cannot be read")
+    if scrubber.text(written := json.dumps(probe.as_json(), ensure_ascii=False)) != written:
+        return Refusal("probe_holds_key", "the probe holds the endpoint's key")
+    return probe
+
+
+def _attempts(case: Case) -> list[Witness]:
+    return [seen for seen in case.witnesses if seen.step == "reproduction"]
+
+
+def _is_unproved(case: Case) -> bool:
+    return tier_of(case.witnesses) in ("MODEL", "GROUNDED")
+
+
+def _bare(probe: dict[str, Any]) -> dict[str, Any]:
+    return {name: value.strip() if isinstance(value, str) else value for name, value in probe.items()}
+
+
+def _assertions(test: object) -> list[str] | None:
+    """Each line that asserts, with those that continue it, and without layout. None for another form."""
+    if not isinstance(test, str):
+        return None
+    found, depth, goes_on = list[str](), 0, False
+    for line in test.split("\n"):
+        continues = depth > 0 or (goes_on and line.lstrip().startswith("."))
+        goes_on = continues or bool(_ASSERTION.search(line) and not _IMPORT.match(line))
+        if goes_on:
+            found.append("".join(line.split()))
+            depth = max(0, depth + sum(map(line.count, "([")) - sum(map(line.count, ")]")))
+            depth += line.endswith("\\")
+    return found

@@ -1,0 +1,29 @@
+"""Every turn of the challenger in one process, each followed by the probes that it wrote."""
+
+from collections.abc import Mapping
+
+from sandbox.backends.choice import Choice
+from worker.challenger.settings import ChallengerSettings
+from worker.model.review import Review
+from worker.pipeline.challenge import take_turn
+from worker.pipeline.progress import Progress, unseen
+from worker.pipeline.reproduce import reproduce_all
+from worker.pipeline.scene import Scene
+from worker.sources.checkout import Checkout
+
+
+def challenge_all(
+    review: Review,
+    checkout: Checkout,
+    settings: ChallengerSettings,
+    sandbox: Choice,
+    images: Mapping[str, str],
+    progress: Progress,
+) -> None:
+    cases, scene = {case.finding.id: case for case in review.cases}, Scene(checkout, images)
+    turns = iter(lambda: take_turn(review, checkout, settings), None)
+    for turn in progress(turns, settings.calls, "Challenging"):
+        for name, witness in turn.witnesses:
+            cases[name].witnesses.append(witness)
+        if turn.probes:
+            reproduce_all([(cases[name], probe) for name, probe in turn.probes], scene, sandbox, unseen, "challenger")
