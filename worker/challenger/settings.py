@@ -72,5 +72,8 @@ def read_challenger_settings(url: str | None = None, model: str | None = None) -
     given = {name: value for name, value in (("url", url), ("model", model)) if value is not None}
     settings = read_environment(ChallengerSettings, **given)
     if settings.url and not settings.model:
-        raise BadInput("bad_setting", f"The challenger has a URL and no model; name one with {_PREFIX}MODEL.")
+        raise BadInput(
+            "bad_setting",
+            f"The challenger has a URL and no model; set {_PREFIX}MODEL, or give `check` a `--challenger-model`.",
+        )
     return settings

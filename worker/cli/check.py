@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from worker.cli.challenger import ChallengeOption, ChallengerModelOption, ChallengerUrlOption, read_challenger
 from worker.cli.files import (
     ChangeOption,
     FindingsArgument,
@@ -44,6 +45,9 @@ def check(
     dismissed: DismissedOption = None,
     sandbox: SandboxOption = "auto",
     image: ImageOption = None,
+    challenge: ChallengeOption = False,
+    challenger_url: ChallengerUrlOption = None,
+    challenger_model: ChallengerModelOption = None,
     written_as: FromOption = None,
     form: ResultFormatOption = "text",
 ) -> None:
@@ -62,6 +66,7 @@ def check(
 
     if base is not None and diff is not None:
         raise BadInput("bad_flags", "`--base` and `--diff` both say what the change is; give one of them.")
+    challenger = read_challenger(challenge, challenger_url, challenger_model)
     submission, receipts, trusted = (
         read_submission(read_findings(file), written_as, {"change": change}),
         [*map(read_file, receipt or [])],
@@ -81,6 +86,7 @@ def check(
         receipts=receipts,
         trusted=trusted,
         history=read_history(previous, dismissed, subject),
+        challenger=challenger,
         progress=progress_bar(),
     )
     gc.freeze()  # Or the interpreter looks through all of it once more on its way out.

@@ -12,7 +12,9 @@ from grounding.grounder import Grounder
 from grounding.source import Folder
 from sandbox.backends.choice import Choice, Unavailable, open_sandbox
 from sandbox.health import examine
+from worker.challenger.settings import read_challenger_settings
 from worker.cli.remote import Remote
+from worker.formats.terminal import counted
 from worker.model.errors import ProoftierError, Unfinished
 from worker.service.readiness import SCHEMA_BEHIND, check_ledger
 from worker.service.settings import Settings, read_settings
@@ -38,8 +40,22 @@ def checkup() -> Iterator[Line]:
         yield _tried("broker", lambda: _broker(broker))
     else:
         yield "broker", "off", "`serve` does the work itself; set PROOFTIER_BROKER_URL to use Celery workers."
+    yield challenger_line()
     if url := os.environ.get("PROOFTIER_URL"):
         yield _tried("service", lambda: _service(url))
+
+
+def challenger_line() -> Line:
+    """It makes no call."""
+    try:
+        settings = read_challenger_settings()
+    except ProoftierError as error:
+        return "challenger", "FAIL", error.reason
+    if not settings.url:
+        return "challenger", "off", "No code is sent to a model; PROOFTIER_CHALLENGER_URL would name an endpoint."
+    where = f"{settings.model} at {settings.host}, with {'a' if settings.key else 'no'} key"
+    budget = f"at most {counted(settings.calls, 'call')} and {settings.tokens:,} tokens a review"
+    return "challenger", "ok", f"The service and `check --challenge` send code to {where}: {budget}. No call was tried."
 
 
 def _tried(part: str, attempt: Callable[[], str]) -> Line:

@@ -22,9 +22,6 @@ from worker.pipeline.challenge_batch import batch_of
 from worker.sources.checkout import Checkout
 from worker.triage.disposition import triage
 from worker.triage.ruling import Ruling
-from worker.triage.severity import CONFIRMED
-
-_BACKED = {CONFIRMED, "advisory_covers"}
 
 
 def take_turn(review: Review, checkout: Checkout, settings: ChallengerSettings) -> Turn | None:
@@ -74,15 +71,11 @@ def _left(review: Review) -> tuple[list[Case], list[Case]]:
     rulings = [Ruling.of(case, outcomes.reproduction(case, review)) for case in review.cases]
     triage(rulings, review.context)
     raised = sorted((each for each in rulings if each.is_raised and each.case.stands), key=lambda each: each.rank)
-    cases = [each.case for each in raised if not _is_deterministic(each.case)]
+    cases = [each.case for each in raised if not each.case.is_backed]
     return (
         [case for case in cases if opinion_on(case) is None],
         [case for case in cases if attempt_to_repair(case) and not _count(case, "not_repaired")],
     )
-
-
-def _is_deterministic(case: Case) -> bool:
-    return case.check is not None or any(seen.code in _BACKED for seen in case.witnesses)
 
 
 def _count(case: Case, outcome: str) -> int:
