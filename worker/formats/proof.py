@@ -33,6 +33,7 @@ class Evidence(BaseModel):
     base_digest: str | None = None
     place: ProvedPlace
     probe: JsonValue
+    written_by: str = "reviewer"
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,12 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from worker.model.result import Anchor, Cited, JudgedFinding, Score
+from worker.model.result import JudgedFinding, Score
+
+TITLE_BYTES = 240
 
 _OPENING_MARKS = re.compile(r"^(?:#{1,6} +|\*\*([^*]+)\*\*)")
 
@@ -28,10 +31,14 @@ def unmarked(row: str) -> str:
 
 
 def place_of(finding: JudgedFinding) -> str:
-    place: Anchor | Cited = finding["anchor"] or finding["cited"]
+    return lines_at(finding["anchor"] or finding["cited"])
+
+
+def lines_at(place: Mapping[str, Any]) -> str:
+    """For anything with a path and lines: an anchor, a citation, a counter-quote or a scanner's result."""
     first, last = place["line"], place["end_line"]
     lines = "" if first is None else f":{first}" if last in (None, first) else f":{first}-{last}"
-    return f"{place['path']}{lines}{' (deleted)' * (place['side'] == 'LEFT')}"
+    return f"{place['path']}{lines}{' (deleted)' * (place.get('side') == 'LEFT')}"
 
 
 def sum_of(score: Score) -> str:

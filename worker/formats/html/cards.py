@@ -3,9 +3,10 @@
 import re
 from typing import get_args
 
-from worker.formats.html.evidence import Shown, probe_of, receipt_of
+from worker.formats.challenge_wording import OUTCOMES, author_of
+from worker.formats.html.evidence import Shown, challenge_of, probe_of, receipt_of
 from worker.formats.html.highlight import Highlighter, language_of
-from worker.formats.html.places import lines_at
+from worker.formats.wording import lines_at, place_of
 from worker.model.result import Disposition, JudgedFinding, Result
 from worker.model.witness import TIERS
 
@@ -36,15 +37,12 @@ def title_of(finding: JudgedFinding) -> str:
     return words if len(words) <= _LONGEST_TITLE else words[: _LONGEST_TITLE - 1] + "…"
 
 
-def place_of(finding: JudgedFinding) -> str:
-    return lines_at(finding["anchor"] or finding["cited"])
-
-
 def card_of(finding: JudgedFinding, highlighter: Highlighter) -> Shown:
     place, reproduction, score = finding["anchor"] or finding["cited"], finding["reproduction"], finding["score"]
     language, title, suggestion = language_of(place["path"]), title_of(finding), finding["suggestion"]
     proofs = [witness["evidence"] for witness in finding["witnesses"] if witness["tier"] == "REPRODUCED"]
     attempts = [reproduction["attempt"]] if reproduction["attempt"] and not proofs else []
+    challenge = finding.get("challenge")
     return {
         "id": finding["id"],
         "title": title,
@@ -73,6 +71,8 @@ def card_of(finding: JudgedFinding, highlighter: Highlighter) -> Shown:
         "fix": reproduction["fix_reason"] and (reproduction["fix"], reproduction["fix_reason"]),
         "origin": reproduction["origin_reason"] and (reproduction["origin"], reproduction["origin_reason"]),
         "probes": [probe_of(evidence, highlighter) for evidence in proofs + attempts if "probe" in evidence],
+        "author": author_of(reproduction),
+        "challenge": challenge and challenge_of(challenge, highlighter),
         "receipts": [receipt_of(witness) for witness in finding["witnesses"] if witness["tier"] == "VERIFIED"],
         "checks": [
             witness["reason"]
@@ -95,6 +95,7 @@ def _body(finding: JudgedFinding, title: str) -> str | None:
 
 
 def _tags(finding: JudgedFinding) -> list[str]:
+    challenge = finding.get("challenge")
     tags = [
         finding["check"] and f"check {finding['check']}",
         finding["category"],
@@ -104,6 +105,7 @@ def _tags(finding: JudgedFinding) -> list[str]:
         "explained" * finding["explained"],
         finding["dismissal"] and f"dismissed as {finding['dismissal']}",
         "needs runtime verification" * finding["needs_runtime_verification"],
+        challenge and f"challenger: {OUTCOMES[challenge['outcome']]}",
     ]
     return [tag for tag in tags if tag]
 

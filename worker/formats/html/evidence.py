@@ -4,9 +4,10 @@ import json
 from itertools import groupby
 from typing import Any
 
-from worker.formats.html.highlight import Highlighter
-from worker.formats.html.places import lines_at
-from worker.model.result import Identity, Witness
+from worker.formats.challenge_wording import UNCHECKED, argument_of, author_of, counter_place, reason_of
+from worker.formats.html.highlight import Highlighter, language_of
+from worker.formats.wording import lines_at
+from worker.model.result import Challenge, Identity, Witness
 
 Shown = dict[str, Any]
 
@@ -34,6 +35,21 @@ def probe_of(evidence: dict[str, Any], highlighter: Highlighter) -> Shown:
             for run in evidence.get("controls", [])
         ],
         "setting": " · ".join(filter(None, setting)),
+        "author": author_of(evidence) or None,
+    }
+
+
+def challenge_of(challenge: Challenge, highlighter: Highlighter) -> Shown:
+    counter, argument = challenge["counter"], argument_of(challenge)
+    return {
+        "opinion": (challenge["outcome"], reason_of(challenge)),
+        "argument": (UNCHECKED, argument) if argument else None,
+        "counter": counter
+        and {
+            "place": counter_place(challenge),
+            "line": counter["line"],
+            "code": highlighter.code(counter["text"], language_of(counter["path"])),
+        },
     }
 
 

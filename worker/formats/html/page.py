@@ -9,12 +9,14 @@ from urllib.parse import urlencode
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
-from worker.formats.html.cards import DISPOSITIONS, SEVERITIES, card_of, place_of, ranked, title_of
+from worker.formats import challenge_wording, roster_wording
+from worker.formats.html.cards import DISPOSITIONS, SEVERITIES, card_of, ranked, title_of
 from worker.formats.html.chart import bars
 from worker.formats.html.evidence import signer_of
 from worker.formats.html.highlight import Highlighter
 from worker.formats.html.packing import packed
 from worker.formats.html.visible import visible
+from worker.formats.wording import place_of
 from worker.model.result import Result
 from worker.model.witness import TIERS
 
@@ -71,7 +73,9 @@ def _template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals.update(fragment=_fragment, signer_of=signer_of)
+    environment.globals.update(
+        fragment=_fragment, signer_of=signer_of, roster=roster_wording, challenger=challenge_wording
+    )
     environment.filters.update(title_of=title_of, place_of=place_of, number="{:,}".format)
     return environment.from_string(_read("page.html"))
 

@@ -1,18 +1,20 @@
 """One finding in full, with those that were merged into it. The limits of its parts add up to less than GitHub's."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
 from sandbox.probe.values import unfenced
+from worker.formats.challenge_wording import author_of
 from worker.formats.markdown.body import quoted
 from worker.formats.markdown.budget import fitting, paragraphs
+from worker.formats.markdown.challenge import opinions
 from worker.formats.markdown.escape import block, line, shown, span
 from worker.formats.terminal import counted
-from worker.formats.wording import clipped, place_of, program_of, sum_of, title_of, unmarked
+from worker.formats.wording import TITLE_BYTES, clipped, place_of, program_of, sum_of, title_of, unmarked
 from worker.model.result import Action, JudgedFinding, Witness
 
-TITLE_BYTES = 240
 NAME_BYTES = 100
 
 _BODY_BYTES = 4_000
@@ -40,6 +42,7 @@ def comment(group: Sequence[JudgedFinding], *, with_place: bool, suggestion: tup
             *(_reasoning(group) if len(group) > 1 else [_body(lead, _BODY_BYTES)]),
             *_evidence(group),
             *_fix(group, suggestion),
+            *opinions(group),
             f"**Question:** {line(question)}" if question else "",
             _rules(lead),
         ]
@@ -87,7 +90,11 @@ def _evidence(group: Sequence[JudgedFinding]) -> Iterator[str]:
             whose = "" if finding is lead else f" for {span(finding['id'])}"
             yield f"**{tier.capitalize()}**{whose}: {show(finding, witness)}"
     if lead["reproduction"]["outcome"] != "reproduced" and lead["reproduction"]["code"] != "no_probe":
-        yield f"**Not reproduced:** {line(lead['reproduction']['reason'])}"
+        yield _with_author(f"**Not reproduced:** {line(lead['reproduction']['reason'])}", lead["reproduction"])
+
+
+def _with_author(said: str, probed: Mapping[str, Any]) -> str:
+    return f"{said} {line(author)}" if (author := author_of(probed)) else said
 
 
 def _quote(finding: JudgedFinding) -> Iterator[str]:
@@ -119,7 +126,8 @@ def _proof(finding: JudgedFinding, witness: Witness) -> str:
     ]
     # The tier says that the probe's claim holds, not that it is a fair one, so the reader must see the probe.
     probe = _code(program_of(evidence["probe"]), evidence["probe"]["language"] or "", _CODE_BYTES)
-    return paragraphs(["this probe ran in a sandbox.", probe, "\n".join(f"- {line(each)}" for each in seen if each)])
+    opening = _with_author("this probe ran in a sandbox.", evidence)
+    return paragraphs([opening, probe, "\n".join(f"- {line(each)}" for each in seen if each)])
 
 
 def _fix(group: Sequence[JudgedFinding], suggestion: tuple[JudgedFinding, str] | None) -> Iterator[str]:

@@ -3,11 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
+from worker.formats.challenge_wording import challenged_away, spending
 from worker.formats.markdown.budget import MOST_BYTES, fitting, listed, paragraphs, size
-from worker.formats.markdown.comment import NAME_BYTES, TITLE_BYTES, comment
+from worker.formats.markdown.challenge import DOUBTS, suppressed
+from worker.formats.markdown.comment import NAME_BYTES, comment
 from worker.formats.markdown.escape import line, span
+from worker.formats.markdown.roster import reliability
+from worker.formats.roster_wording import coverage_gaps, other_gaps, reruns
 from worker.formats.terminal import counted
-from worker.formats.wording import place_of, title_of
+from worker.formats.wording import TITLE_BYTES, place_of, title_of
 from worker.model.result import JudgedFinding, Result
 from worker.model.witness import TIERS
 
@@ -15,9 +19,14 @@ Findings = Mapping[str, JudgedFinding]
 
 _NOTE_BYTES = 2_000
 _SECURITY_BYTES = 45_000
+# The least and the most that each gets, by the room that critical security findings leave.
+_SUPPRESSED_BYTES = 4_000, 45_000
+_TABLE_BYTES = 1_000, 12_000
 # For headings, and the sentences that count what was left out.
 _SPARE_BYTES = 1_000
 _MOST_NOTES = 10
+# Each specialist may add a few notes of a kind, which should not push out the others.
+_MOST_NOTES_WITH_A_ROSTER = 30
 _MOST_SPECIALISTS = 5
 _HELD_BACK = {"outside_diff": "outside the change", "pre_existing": "on the base too", "under_post_from": "not posted"}
 
@@ -35,11 +44,15 @@ def summary(result: Result, commented: Collection[str] = ()) -> str:
     verdict, notes, counts = _verdict(result), paragraphs(_notes(result, leads, nits)), _counts(result)
     room = MOST_BYTES - _SPARE_BYTES - size(verdict + notes + counts)
     # Critical security findings have the first claim on the room, wherever the ranking is cut.
-    reserved = min(size(_names(security, _SECURITY_BYTES)), room)
+    claimed = size(_names([each for each in security if each["decision"]["code"] != "challenged"], _SECURITY_BYTES))
+    away, named_away = suppressed(challenged_away(result), _within(room - claimed, *_SUPPRESSED_BYTES))
+    table = reliability(result, _within((room - claimed - size(away)) // 3, *_TABLE_BYTES))
+    room -= size(away + table)
+    reserved = min(claimed, room)
     is_security = {each["id"] for each in security}
     entries = (f"{rank}. {_entry(lead, lead['id'] in is_security)}" for rank, lead in enumerate(ranked, 1))
     kept = fitting(entries, (room - reserved) // (2 if in_full else 1))
-    named = {lead["id"] for lead in ranked[: len(kept)]}
+    named = {lead["id"] for lead in (*ranked[: len(kept)], *named_away)}
     unnamed = [each for each in security if each["id"] not in named]
     listing = paragraphs(
         [
@@ -49,7 +62,7 @@ def summary(result: Result, commented: Collection[str] = ()) -> str:
         ]
     )
     details = _details(in_full, findings, room - size(listing), bool(commented))
-    return paragraphs([verdict, listing, notes, details, counts]) + "\n"
+    return paragraphs([verdict, away, listing, notes, table, details, counts]) + "\n"
 
 
 def by_id(result: Result) -> Findings:
@@ -64,6 +77,10 @@ def is_told_in_full(lead: JudgedFinding, result: Result) -> bool:
     return result["status"] == "done" and (lead["disposition"] == "posted" or lead["blocking"])
 
 
+def _within(room: int, least: int, most: int) -> int:
+    return max(least, min(room, most))
+
+
 def _verdict(result: Result) -> str:
     first, *rest = result["summary"]["text"].split(". ", 1)
     return " ".join([f"**{line(first.removesuffix('.'))}.**", *map(line, filter(None, [*rest, result["error"]]))])
@@ -71,9 +88,11 @@ def _verdict(result: Result) -> str:
 
 def _entry(lead: JudgedFinding, is_security: bool) -> str:
     severity = lead["severity"] + " security" * is_security + ", blocking" * lead["blocking"]
+    challenge = lead.get("challenge")
     remarks = [
         _HELD_BACK.get(lead["decision"]["code"]),
         "persisting" * (lead["recurrence"] == "persisting"),
+        f"{challenge['outcome']} by the challenger, but kept" if challenge and challenge["outcome"] in DOUBTS else None,
         counted(len(lead["duplicates"]), "duplicate") if lead["duplicates"] else None,
     ]
     aside = ", ".join(filter(None, remarks))
@@ -105,9 +124,17 @@ def _notes(result: Result, leads: Sequence[JudgedFinding], nits: Sequence[Judged
     if gone:
         each = (f"{line(earlier['title'], TITLE_BYTES)} · {span(earlier['path'])}" for earlier in gone)
         yield f"**No longer reported:** {listed(each, len(gone), _NOTE_BYTES)}"
-    gaps = ((f"{span(gap['finding'])}: " if gap["finding"] else "") + line(gap["reason"]) for gap in result["gaps"])
-    yield _bullets("Not checked", gaps, len(result["gaps"]))
-    yield _bullets("Warnings", map(line, result["warnings"]), len(result["warnings"]))
+    most, gaps = _MOST_NOTES_WITH_A_ROSTER if result.get("specialists") else _MOST_NOTES, other_gaps(result)
+    said = ((f"{span(gap['finding'])}: " if gap["finding"] else "") + line(gap["reason"]) for gap in gaps)
+    yield _bullets("Not checked", islice(said, most), len(gaps))
+    for label, notes in (
+        ("Not covered", coverage_gaps(result)),
+        ("Re-run", reruns(result)),
+        ("Warnings", result["warnings"]),
+    ):
+        yield _bullets(label, map(line, notes[:most]), len(notes))
+    if spent := spending(result):
+        yield f"**Challenger:** {line(spent)}"
 
 
 def _specialists(names: Sequence[str]) -> str:
@@ -115,7 +142,7 @@ def _specialists(names: Sequence[str]) -> str:
 
 
 def _bullets(label: str, notes: Iterable[str], total: int) -> str:
-    return f"**{label}:**\n\n- " + listed(islice(notes, _MOST_NOTES), total, _NOTE_BYTES, "\n- ") if total else ""
+    return f"**{label}:**\n\n- " + listed(notes, total, _NOTE_BYTES, "\n- ") if total else ""
 
 
 def _details(leads: Sequence[JudgedFinding], findings: Findings, room: int, beside_comments: bool) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 
 import sarif_om as om
 
+from worker.formats.challenge_wording import challenged_away, counter_place, spending
+from worker.formats.roster_wording import coverage_gaps, other_gaps, overall, reruns, standings
 from worker.formats.sarif import results, rules
 from worker.formats.terminal import counted, inert_json
 from worker.model.result import Anchor, JudgedFinding, Result
@@ -59,22 +61,56 @@ def _run(result: Result, placed: Sequence[Placed], hashes: dict[str, str], left_
         column_kind="unicodeCodePoints",
         # An empty list would say that the code is clean, and close every alert.
         results=written if is_done else None,
-        properties={"prooftier": about | {"counts": result["summary"]["counts"], "left_out": left_out}},
+        properties={
+            "prooftier": about | {"counts": result["summary"]["counts"], "left_out": left_out} | _reviewers(result)
+        },
     )
 
 
+def _reviewers(result: Result) -> dict[str, object]:
+    """Without the names of skipped files, which may be thousands."""
+    specialists = [
+        {key: held for key, held in each.items() if key != "skipped"} for each in result.get("specialists", [])
+    ]
+    roster = {"reliability": result["summary"]["reliability"], "specialists": specialists} if specialists else {}
+    return roster | ({"challenger": result["challenger"]} if result.get("challenger") else {})
+
+
 def _notes(result: Result, left_out: int) -> Iterator[tuple[str, str]]:
+    gaps = [": ".join(filter(None, [gap["finding"], gap["reason"]])) for gap in other_gaps(result)]
     if result["status"] != "done":
         yield "error", f"{result['summary']['text']} {result['error'] or ''}"
+        yield from _labelled("warning", "Not checked", gaps if result.get("specialists") else [])
+        yield from _labelled("warning", "Not covered", coverage_gaps(result))
+        yield from _labelled("warning", "Re-run", reruns(result))
         return
     if left_out:
         yield "warning", f"For size, {counted(left_out, 'finding')} had to be left out; see the JSON result."
-    gaps = [": ".join(filter(None, [gap["finding"], gap["reason"]])) for gap in result["gaps"]]
     dropped = [f"{each['id']}: {each['grounding']['reason']}" for each in result["findings"] if not each["anchor"]]
-    for label, texts in (("Not checked", gaps), ("Dropped", dropped), ("Warning", result["warnings"])):
-        yield from (("warning", f"{label}: {text}") for text in texts[:_MOST_NOTIFICATIONS])
-        if len(texts) > _MOST_NOTIFICATIONS:
-            yield "warning", f"{label}: {len(texts) - _MOST_NOTIFICATIONS:,} more."
+    away = [
+        f"{each['id']} ({each['severity']}), with a counter-quote at {counter_place(each['challenge'])}."
+        for each in challenged_away(result)
+    ]
+    for label, texts in (
+        ("Suppressed by the challenger", away),
+        ("Not checked", gaps),
+        ("Not covered", coverage_gaps(result)),
+        ("Re-run", reruns(result)),
+        ("Dropped", dropped),
+        ("Warning", result["warnings"]),
+    ):
+        yield from _labelled("warning", label, texts)
+    each = standings(result)
+    yield from _labelled("note", "Reliability", [overall(result)] if len(each) > 1 else [])
+    yield from _labelled("note", "Specialist", [standing.sentence for standing in each])
+    if spent := spending(result):
+        yield "note", f"Challenger: {spent}"
+
+
+def _labelled(level: str, label: str, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    yield from ((level, f"{label}: {text}") for text in texts[:_MOST_NOTIFICATIONS])
+    if len(texts) > _MOST_NOTIFICATIONS:
+        yield level, f"{label}: {len(texts) - _MOST_NOTIFICATIONS:,} more."
 
 
 def _plain(value: Any) -> Any:

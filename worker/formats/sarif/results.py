@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 import sarif_om as om
 
+from worker.formats.challenge_wording import OUTCOMES, UNCHECKED, argument_of, author_of, opinion_of
 from worker.formats.terminal import one_line
-from worker.formats.wording import clipped, place_of, title_of
+from worker.formats.wording import TITLE_BYTES, clipped, place_of, title_of
 from worker.model.result import Anchor, JudgedFinding
 
 _LEVELS = {"critical": "error", "warning": "warning", "info": "note"}
-_TITLE_BYTES = 240
 _BODY_BYTES = 2_000
 _MESSAGE_BYTES = 4_000
 _MOST_RELATED = 100
@@ -41,7 +41,7 @@ def result(finding: JudgedFinding, anchor: Anchor, rule: str, line_hash: str, fo
         if (place := each["anchor"]) and place["line"] and place["side"] == "RIGHT"
     )
     # sarif-om calls a suppression's `status` by an older name, which the schema refuses. With none, it is accepted.
-    suppression = om.Suppression(kind="external", justification=one_line(finding["decision"]["reason"]))
+    suppression = om.Suppression(kind="external", justification=one_line(_justification(finding)))
     return om.Result(
         rule_id=rule,
         level=_LEVELS[finding["severity"]],
@@ -51,8 +51,35 @@ def result(finding: JudgedFinding, anchor: Anchor, rule: str, line_hash: str, fo
         partial_fingerprints={"primaryLocationLineHash": line_hash, "prooftier/v1": finding["fingerprint"]},
         suppressions=[suppression] if _is_held_back(finding) else [],
         # A result with this property verifies nothing, whoever signs it and whatever the tool is then called.
-        properties={"prooftier": {name: value for name, value in finding.items() if name in _PROPERTIES}},
+        properties={"prooftier": _properties(finding)},
     )
+
+
+def _properties(finding: JudgedFinding) -> dict[str, object]:
+    properties = {name: value for name, value in finding.items() if name in _PROPERTIES}
+    if challenge := finding.get("challenge"):
+        properties["challenge"] = challenge["outcome"]
+    if author_of(finding["reproduction"]):
+        properties["probe_written_by"] = finding["reproduction"]["written_by"]
+    return properties
+
+
+def _justification(finding: JudgedFinding) -> str:
+    decision = finding["decision"]
+    return f"{decision['reason']} {_argument(finding)}" if decision["code"] == "challenged" else decision["reason"]
+
+
+def _argument(finding: JudgedFinding) -> str:
+    argument = argument_of(finding["challenge"])
+    return argument and f'{UNCHECKED}: "{argument}"'
+
+
+def _opinion(finding: JudgedFinding) -> str | None:
+    """Where it suppressed the finding, the suppression says so."""
+    challenge = finding.get("challenge")
+    if not challenge or finding["decision"]["code"] == "challenged":
+        return None
+    return f"Challenger, {OUTCOMES[challenge['outcome']]}: {opinion_of(challenge)} {_argument(finding)}"
 
 
 def _is_held_back(finding: JudgedFinding) -> bool:
@@ -66,7 +93,7 @@ def _first_line(finding: JudgedFinding) -> int:
 def _words(finding: JudgedFinding) -> str:
     """GitHub shows the first sentence as the alert's title."""
     title, body, reproduction = title_of(finding), (finding["body"] or "").strip(), finding["reproduction"]
-    short_title = clipped(title, _TITLE_BYTES)
+    short_title = clipped(title, TITLE_BYTES)
     witnesses = {seen["tier"]: seen for seen in finding["witnesses"]}
     strongest = witnesses.get(finding["tier"])
     sentences = [
@@ -74,7 +101,9 @@ def _words(finding: JudgedFinding) -> str:
         finding["anchor"] and finding["anchor"]["side"] == "LEFT" and f"It is about {place_of(finding)}.",
         (strongest or finding["grounding"])["reason"],
         strongest and strongest["revoked"] and "The signer has since been revoked.",
+        author_of(reproduction) or None,
         reproduction["origin_reason"],
+        _opinion(finding),
         finding["question"],
         body != short_title and clipped(body, _BODY_BYTES),
     ]

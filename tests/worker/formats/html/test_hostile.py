@@ -13,6 +13,7 @@ UNSEEN = "\x00\x1b[2J\r\x85\u202e\u2066\u200f\u200b\u061c\U000e0041\ud800"
 SPELLED = r"\x00\x1b[2J\r\x85\u202e\u2066\u200f\u200b\u061c\U000e0041\ud800"
 # Fields whose values are prooftier's own, from a fixed list.
 FIXED = {"status", "verdict", "tier", "severity", "rating", "disposition", "action", "outcome", "side", "step"}
+FIXED |= {"report", "trust", "self_review"}
 
 
 def poisoned(value, key=None):

@@ -77,11 +77,11 @@ def assert_inert(output):
     assert not re.search(r"^\s*::|##\[", output, re.MULTILINE)
 
 
-def assert_only_text(markdown, languages=()):
+def assert_only_text(markdown, languages=(), tags=()):
     assert_inert(markdown)
     for parse in PARSERS:
         page = Page(parse(f"{markdown}\n\nThe end."))
-        assert page.tags <= PLAIN_TAGS
+        assert page.tags <= {*PLAIN_TAGS, *tags}
         assert page.languages <= {"py", "python", *languages}
         assert [words for words in page.prose if re.search(r"@|#\d|GH-\d|://|www\.|:tada:|\$", words)] == []
         assert "".join(page.prose).rstrip().endswith("\nThe end.")
