@@ -28,7 +28,9 @@ def question_of(ruling: Ruling) -> str | None:
     if contesting:
         asked = contesting.evidence.get("question")
         return (
-            f"The challenger asks: {asked}" if asked else f"The challenger doubts it. When {place} runs, does {claim}?"
+            f"The challenger asks: {asked}"
+            if asked
+            else f"The challenger left it open. When {place} runs, does {claim}?"
         )
     if outcome == "not_reproduced":
         return f"The probe did not show it. With which input to {place} does {claim}?"

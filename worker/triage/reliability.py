@@ -38,8 +38,8 @@ def judged_specialists(
         own = by_name[account["name"].strip().casefold()]
         specialist = _counted(account, own, is_measured)
         if is_measured and (specialist["findings"] or account["report"] == "present"):
-            value, specialist["reliability"] = _reliability(specialist)
-            specialist["spot_check"] = _to_check(own, specialist["reliability"]["trust"])
+            value, reliability = _reliability(specialist)
+            specialist["reliability"], specialist["spot_check"] = reliability, _to_check(own, reliability["trust"])
             weighted, weight = weighted + value * specialist["findings"], weight + specialist["findings"]
         specialists.append(specialist)
     return specialists, _shown(weighted / weight) if weight else None

@@ -26,7 +26,7 @@ def test_what_a_check_backs_is_never_challenged_away(backing):
 def test_the_follow_up_question_is_marked_as_the_challengers():
     asked = alone(case("a", challenge="disputed", question="Can items be empty?"))["question"]
     assert asked == "The challenger asks: Can items be empty?"
-    assert alone(case("a", challenge="disputed"))["question"].startswith("The challenger doubts it. When a.py:10 runs")
+    assert alone(case("a", challenge="disputed"))["question"].startswith("The challenger left it open. When a.py:10")
 
 
 def test_an_approval_that_rests_on_the_challenger_says_so():
