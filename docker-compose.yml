@@ -21,6 +21,12 @@ x-settings: &settings
   PROOFTIER_LOG_LEVEL:
   PROOFTIER_STOP_SECONDS:
 
+# `reviews` decides which reviews are challenged, and `challenges` checks again before it sends any code.
+x-challenger: &challenger
+  PROOFTIER_CHALLENGER_URL:
+  PROOFTIER_CHALLENGER_MODEL:
+  PROOFTIER_CHALLENGER_REPOSITORIES:
+
 x-service: &service
   <<: *confined
   image: ${SERVICE_IMAGE:-prooftier-service}
@@ -70,7 +76,30 @@ services:
   reviews:
     <<: *service
     command: prooftier worker --queue reviews --concurrency ${REVIEWS_AT_ONCE:-2} --heartbeat /tmp/heartbeat
+    environment:
+      <<: [*settings, *challenger]
     volumes: ["review-mirrors:/data"]
+    mem_limit: ${WORKER_MEMORY:-2g}
+    healthcheck: *heartbeat
+
+  challenges:
+    <<: *service
+    profiles: [challenger]
+    command: prooftier worker --queue challenges --concurrency ${CHALLENGES_AT_ONCE:-2} --heartbeat /tmp/heartbeat
+    environment:
+      <<: [*settings, *challenger]
+      # No other service is given it.
+      PROOFTIER_CHALLENGER_KEY:
+      PROOFTIER_CHALLENGER_CALLS:
+      PROOFTIER_CHALLENGER_TOKENS:
+      PROOFTIER_CHALLENGER_REPLY_TOKENS:
+      PROOFTIER_CHALLENGER_TIMEOUT_SECONDS:
+      PROOFTIER_CHALLENGER_RETRIES:
+      PROOFTIER_CHALLENGER_RETRY_SECONDS:
+      PROOFTIER_CHALLENGER_WINDOW_LINES:
+      PROOFTIER_CHALLENGER_WINDOW_BYTES:
+      PROOFTIER_CHALLENGER_REPAIRS:
+    volumes: ["challenge-mirrors:/data"]
     mem_limit: ${WORKER_MEMORY:-2g}
     healthcheck: *heartbeat
 
@@ -138,3 +167,4 @@ volumes:
   ledger:
   review-mirrors:
   probe-mirrors:
+  challenge-mirrors:

@@ -9,9 +9,16 @@ from pathlib import Path
 
 import pytest
 
+from worker.challenger.settings import ChallengerSettings
 from worker.service.settings import ProcessSettings
 
 ROOT = Path(__file__).parent.parent
+CHALLENGER = """
+COMPOSE_PROFILES=challenger
+PROOFTIER_CHALLENGER_URL=https://models.example.com/v1
+PROOFTIER_CHALLENGER_MODEL=small
+PROOFTIER_CHALLENGER_KEY=only-for-one
+"""
 
 
 def run(folder, *words):
@@ -27,8 +34,14 @@ def copied(folder):
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
-    folder = copied(tmp_path_factory.mktemp("compose"))
-    run(folder, "scripts/make-env")
+    """With the challenger switched on, so that its service is held to the same promises."""
+    return configured(tmp_path_factory.mktemp("compose"), CHALLENGER)
+
+
+def configured(folder, settings=""):
+    run(copied(folder), "scripts/make-env")
+    with (folder / ".env").open("a") as env:
+        env.write(settings)
     done = run(folder, "docker-compose", "config", "--format", "json")
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)["services"]
@@ -71,6 +84,14 @@ def test_every_service_is_confined_and_watched(services):
         assert not {"cap_add", "privileged", "network_mode", "pid"} & set(service)
         assert int(service["mem_limit"]) and service["logging"]["options"]["max-size"]
         assert name == "migrate" or (service["healthcheck"]["test"] and service["restart"] == "unless-stopped")
+
+
+def test_the_challenger_is_left_out_until_it_is_switched_on_and_alone_has_its_key(tmp_path, services):
+    assert set(services) - set(configured(tmp_path)) == {"challenges"}
+    assert [name for name, service in services.items() if "only-for-one" in json.dumps(service)] == ["challenges"]
+    assert services["reviews"]["environment"]["PROOFTIER_CHALLENGER_MODEL"] == "small"
+    passed = services["challenges"]["environment"]
+    assert {f"PROOFTIER_CHALLENGER_{name.upper()}" for name in ChallengerSettings.model_fields} <= set(passed)
 
 
 def test_every_variable_is_in_the_example_or_the_manual():

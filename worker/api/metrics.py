@@ -77,7 +77,7 @@ async def metrics(request: Request) -> PlainTextResponse:
 def _read(ledger: Ledger) -> list[Metric]:
     with ledger.read() as connection:
         backlogs, totals = meters.backlogs(connection), meters.totals(connection)
-    return [*_queues(backlogs), *_counters(totals), _durations(totals)]
+    return [*_queues(backlogs), *_counters(totals), *_challenger(totals), _durations(totals)]
 
 
 def _queues(backlogs: dict[str, meters.Backlog]) -> Iterator[Metric]:
@@ -103,6 +103,11 @@ def _counters(totals: meters.Totals) -> Iterator[Metric]:
         for values, count in sorted((dict.fromkeys(from_zero, 0.0) | totals.get(name, {})).items()):
             family.add_metric(values, count)
         yield family
+
+
+def _challenger(totals: meters.Totals) -> Iterator[Metric]:
+    for name, meaning in (("calls", "Calls to the challenger's endpoint."), ("tokens", "What those calls cost.")):
+        yield CounterMetricFamily(f"prooftier_challenger_{name}", meaning, totals.get("challenger", {}).get((name,), 0))
 
 
 def _durations(totals: meters.Totals) -> Metric:

@@ -31,7 +31,7 @@ def worker(
         int | None, typer.Option(min=1, metavar="N", help="Processes for each queue. By default 3 for probes.")
     ] = None,
     queue: Annotated[
-        list[Queue] | None, typer.Option(case_sensitive=False, help="By default all. May be repeated.")
+        list[Queue] | None, typer.Option(case_sensitive=False, help="By default all in use. May be repeated.")
     ] = None,
     heartbeat: Annotated[
         Path | None,
@@ -40,7 +40,8 @@ def worker(
 ) -> None:
     """Run Celery workers on the Redis of PROOFTIER_BROKER_URL, with the sweeper.
 
-    The queue `reviews` grounds findings and joins receipts. Only `probes` needs a sandbox.
+    The queue `reviews` grounds findings and joins receipts. Only `probes` needs a sandbox, and only `challenges`
+    the challenger's key.
     """
     with suppress(KeyboardInterrupt):
         from worker.service.logs import start_logging
@@ -49,8 +50,7 @@ def worker(
 
         process = read_process_settings()
         start_logging(process.log_format, process.log_level)
-        queues = [name for name in Queue if not queue or name in queue]
-        supervise(read_settings(), queues, concurrency, process.stop_seconds, heartbeat)
+        supervise(read_settings(), queue or [], concurrency, process.stop_seconds, heartbeat)
 
 
 def migrate() -> None:
@@ -67,6 +67,7 @@ def migrate() -> None:
 def _serve(host: str, port: int) -> None:
     from worker.api import app as api
     from worker.api.context import Service
+    from worker.service.challenger import take_challenger
     from worker.service.embedded import embedded_workers
     from worker.service.intake import Intake
     from worker.service.logs import start_logging
@@ -76,13 +77,17 @@ def _serve(host: str, port: int) -> None:
 
     process, settings = read_process_settings(), read_settings()
     start_logging(process.log_format, process.log_level)
-    ledger = settings.ledger()
+    challenger, ledger = take_challenger(settings), settings.ledger()
     is_migrated = migrate_if_up(ledger)
     broker = make_app(settings.broker_url) if settings.broker_url else None
     listener = api.listen(host, port)
     workers = "Celery workers do the work" if broker else "no broker is set, so this process does the work"
     log.info("Listening on %s port %s with the ledger %s; %s.", host, listener.getsockname()[1], ledger.name, workers)
-    background = Sweeper(broker, ledger).crew() if broker else embedded_workers(ledger, settings, process.stop_seconds)
+    background = (
+        Sweeper(broker, ledger).crew()
+        if broker
+        else embedded_workers(ledger, settings, process.stop_seconds, challenger)
+    )
     check = partial(check_broker, broker) if broker else lambda: None
     with once_migrated(ledger, is_migrated, background) as nudge:
         api.serve(Service(ledger, Intake(ledger, settings.quota), nudge, check), listener)

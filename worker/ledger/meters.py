@@ -45,18 +45,17 @@ def count_job(
     seen = list(witnesses)
     added |= Counter(("outcomes", f"{witness.step},{witness.outcome}") for witness in seen)
     added |= Counter(("tiers", witness.tier) for witness in seen if witness.tier != "MODEL")
-    # Sorted, so that two transactions lock the rows in one order.
-    rows = [
-        {"repository_id": repository_id, "name": name, "labels": labels, "value": value}
-        for (name, labels), value in sorted(added.items())
-    ]
-    new = insert(meters)
-    connection.execute(
-        new.on_conflict_do_update(
-            index_elements=meters.primary_key, set_={"value": meters.c.value + new.excluded.value}
-        ),
-        rows,
-    )
+    _add(connection, repository_id, added)
+
+
+def count_calls(connection: Connection, repository_id: int, said: Iterable[Witness]) -> None:
+    """`said` is what a turn of the challenger came to. Its call was paid for, whether or not that is stored."""
+    if tokens := {seen.evidence["call"]: seen.evidence["tokens"] for seen in said if "call" in seen.evidence}:
+        added: dict[tuple[str, str], float] = {
+            ("challenger", "calls"): len(tokens),
+            ("challenger", "tokens"): sum(tokens.values()),
+        }
+        _add(connection, repository_id, added)
 
 
 def totals(connection: Connection) -> Totals:
@@ -83,3 +82,18 @@ def backlogs(connection: Connection) -> dict[str, Backlog]:
         queue: Backlog(due, running, owed - due - running, max(0, now - first))
         for queue, owed, due, running, first in connection.execute(query)
     }
+
+
+def _add(connection: Connection, repository_id: int, added: dict[tuple[str, str], float]) -> None:
+    # Sorted, so that two transactions lock the rows in one order.
+    rows = [
+        {"repository_id": repository_id, "name": name, "labels": labels, "value": value}
+        for (name, labels), value in sorted(added.items())
+    ]
+    new = insert(meters)
+    connection.execute(
+        new.on_conflict_do_update(
+            index_elements=meters.primary_key, set_={"value": meters.c.value + new.excluded.value}
+        ),
+        rows,
+    )

@@ -93,7 +93,8 @@ def load(connection: Connection, state: Standing) -> Review:
     found = {case.finding.id: case for case in cases(connection, state.id)}
     for finding, witness in witnesses.of_review(connection, state.id):
         found[finding].witnesses.append(witness)
-    for finding in work.findings_with_probes_owed(connection, state.id):
+    probed, challenge_owed = work.awaited(connection, state.id)
+    for finding in probed:
         found[finding].probe_owed = True
     for finding, reason in dismissals.of_review(connection, state.id).items():
         found[finding].dismissal = reason
@@ -110,6 +111,7 @@ def load(connection: Connection, state: Standing) -> Review:
         revision=state.revision,
         context=contexts.of_review(connection, state.id),
         roster=row.roster or [],
+        challenge_owed=challenge_owed,
     )
 
 

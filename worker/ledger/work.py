@@ -17,7 +17,8 @@ from worker.ledger.schema import RELEASED, turns, work
 from worker.model.digest import digest
 from worker.model.work import QUEUE_OF, Claim, Kind, Queue, Setback
 
-# The due time of what must wait: a probe for its review's anchors, and grounding for its turn in a change.
+# The due time of what must wait: a probe for its review's anchors, grounding for its turn in a change, and a
+# challenge for its review's other work.
 _HELD_BACK = 1e18
 
 
@@ -29,10 +30,11 @@ def owe(
     details: Iterable[dict[str, Any]],
     *,
     held_back: bool = False,
+    lapses: int = 0,
 ) -> None:
     """One row for each detail, unless the same work is owed already."""
     shared = {"review_id": review, "repository_id": repository_id, "queue": QUEUE_OF[kind], "kind": kind}
-    fresh = {"due_at": _HELD_BACK if held_back else Now(), "retries": 0, "lapses": 0, "created_at": Now()}
+    fresh = {"due_at": _HELD_BACK if held_back else Now(), "retries": 0, "lapses": lapses, "created_at": Now()}
     if rows := [{"detail": detail, "digest": digest([kind, detail])} for detail in details]:
         connection.execute(insert_new(work).values(shared | fresh), rows)
 
@@ -46,11 +48,11 @@ def cancel(connection: Connection, review: str) -> None:
     connection.execute(work.delete().where(work.c.review_id == review))
 
 
-def cancel_waiting_probes(connection: Connection, review: str) -> list[str]:
-    """Those that no live worker holds. Gives the ids of their findings."""
+def cancel_waiting_probes(connection: Connection, review: str) -> list[dict[str, Any]]:
+    """Those that no live worker holds. Gives their details."""
     waiting = work.c.claim.is_(None) | (work.c.due_at <= Now())
     deleted = work.delete().where(work.c.review_id == review, work.c.kind == "probe", waiting)
-    return [detail["finding"] for detail in connection.scalars(deleted.returning(work.c.detail))]
+    return list(connection.scalars(deleted.returning(work.c.detail)))
 
 
 def claim(connection: Connection, queue: Queue, lease_seconds: float) -> Claim | None:
@@ -98,19 +100,29 @@ def is_owed(connection: Connection, review: str) -> bool:
     return connection.scalar(select(work.c.id).filter_by(review_id=review).limit(1)) is not None
 
 
-def count_due(connection: Connection, queue: Queue, at_most: int) -> int:
-    due = select(work.c.id).where(_due(queue)).limit(at_most).subquery()
-    return connection.execute(select(func.count()).select_from(due)).scalar_one()
+def move_on(connection: Connection, review: str) -> bool:
+    """Call it whenever a row has gone. Releases a challenge that is all that is left; false if nothing is."""
+    kinds = connection.scalars(select(work.c.kind).filter_by(review_id=review).limit(2)).all()
+    if kinds == ["challenge"]:
+        release(connection, review, "challenge")
+    return bool(kinds)
+
+
+def count_due(connection: Connection, at_most: int) -> dict[Queue, int]:
+    due = (select(work.c.id).where(_due(queue)).limit(at_most).subquery() for queue in Queue)
+    counts = (select(func.count()).select_from(rows).scalar_subquery() for rows in due)
+    return dict(zip(Queue, connection.execute(select(*counts)).one(), strict=True))
 
 
 def count_owed(connection: Connection, repository_id: int) -> int:
     return connection.execute(select(func.count()).where(work.c.repository_id == repository_id)).scalar_one()
 
 
-def findings_with_probes_owed(connection: Connection, review: str) -> set[str]:
+def awaited(connection: Connection, review: str) -> tuple[set[str], bool]:
+    """The findings that have a probe owed, and whether a challenge is."""
     # Not picked out in SQL, where one NUL anywhere in the JSON would make PostgreSQL refuse the whole result.
-    details = connection.scalars(select(work.c.detail).filter_by(review_id=review, kind="probe"))
-    return {detail["finding"] for detail in details}
+    rows = connection.execute(select(work.c.kind, work.c.detail).filter_by(review_id=review)).all()
+    return {row.detail["finding"] for row in rows if row.kind == "probe"}, any(row.kind == "challenge" for row in rows)
 
 
 def _due(queue: Queue) -> ColumnElement[bool]:

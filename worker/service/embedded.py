@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from worker.ledger.database import Ledger
-from worker.model.work import PROBES_AT_ONCE, SWEEP_SECONDS, Queue
+from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SWEEP_SECONDS, Queue
 from worker.pipeline.reproduce import Prover
+from worker.service.challenger import Challenger, queues_with
 from worker.service.hand_back import hand_back_probes
 from worker.service.housekeeping import housekeeper, image_reaper
 from worker.service.loop import Crew, Loop
@@ -14,22 +15,29 @@ from worker.service.runner import Runner
 from worker.service.settings import Settings
 
 # A second thread for reviews, so that one slow fetch does not hold up the rest.
-_THREADS: dict[Queue, int] = {Queue.REVIEWS: 2, Queue.PROBES: PROBES_AT_ONCE}
+_THREADS: dict[Queue, int] = {Queue.REVIEWS: 2, Queue.PROBES: PROBES_AT_ONCE, Queue.CHALLENGES: CHALLENGES_AT_ONCE}
 _REAP_SECONDS = 30
 
 
 @contextmanager
-def embedded_workers(ledger: Ledger, settings: Settings, stop_seconds: float = 20) -> Iterator[Crew]:
-    runner = Runner(ledger, settings)
+def embedded_workers(
+    ledger: Ledger, settings: Settings, stop_seconds: float = 20, challenger: Challenger | None = None
+) -> Iterator[Crew]:
+    runner = Runner(ledger, settings, challenger)
 
     def work_one(queue: Queue) -> bool:
         if worked := runner.work_one(queue):
             crew.nudge()
         return worked
 
-    threads = [queue for queue, count in _THREADS.items() for _ in range(count)]
+    threads = [queue for queue in queues_with(challenger) for _ in range(_THREADS[queue])]
     crew = Crew([Loop(queue, partial(work_one, queue), SWEEP_SECONDS) for queue in threads])
-    with reaper(settings), image_reaper(settings, ledger), housekeeper(settings, ledger), crew:
+    with (
+        reaper(settings),
+        image_reaper(settings, ledger),
+        housekeeper(settings, ledger, ends_challenges=not challenger),
+        crew,
+    ):
         try:
             yield crew
         finally:

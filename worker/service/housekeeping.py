@@ -7,6 +7,7 @@ from functools import partial
 from worker.ledger import purging, repositories
 from worker.ledger.database import Ledger
 from worker.pipeline.reproduce import Prover
+from worker.service.challenger import call_off_all
 from worker.service.loop import Crew, Loop
 from worker.service.purging import DAY, forget_samples, purge_older
 from worker.service.settings import Settings
@@ -17,9 +18,15 @@ log = logging.getLogger(__name__)
 _HOUR = 3600
 
 
-def housekeeper(settings: Settings, ledger: Ledger) -> Crew:
+def housekeeper(settings: Settings, ledger: Ledger, *, ends_challenges: bool = False) -> Crew:
     """For every process that has workers: purges old reviews, and expires this machine's mirrors."""
-    loops = [Loop("mirrors", partial(expire_mirrors, settings.data / "mirrors", settings.cache_days * DAY), _HOUR / 6)]
+
+    def tidy() -> None:
+        if ends_challenges:
+            call_off_all(ledger)
+        expire_mirrors(settings.data / "mirrors", settings.cache_days * DAY)
+
+    loops = [Loop("tidy", tidy, _HOUR / 6)]
     if settings.keep_days:
         loops.append(Loop("purge", partial(_purge, ledger, settings.keep_days), _HOUR))
         loops.append(Loop("samples", partial(_forget_samples, ledger), DAY))

@@ -1,25 +1,35 @@
 """One row of work: read what it needs, and run a step of the pipeline with no transaction open."""
 
+import logging
+import traceback
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from receipts.envelope import Refused, read_claims
 from worker.ledger import receipts, repositories, reviews
 from worker.ledger.database import Ledger
+from worker.model.challenge import Turn
 from worker.model.errors import BadInput
 from worker.model.result import Reasoned
+from worker.model.review import Review
 from worker.model.submission import Subject
 from worker.model.witness import Witness
-from worker.model.work import Claim
+from worker.model.work import Claim, authorship
 from worker.pipeline.ground import Grounded, ground
 from worker.pipeline.reproduce import Prover, is_judged
 from worker.pipeline.scene import Scene
 from worker.pipeline.verify import admitted, verify
 from worker.service import pushes
+from worker.service.challenger import NOT_COVERED, SWITCHED_OFF, Challenger
 from worker.service.settings import Settings
 from worker.service.trust import Gate
 from worker.sources.checkout import Checkout
 from worker.sources.mirror import Mirror
+
+log = logging.getLogger(__name__)
+
+CRASHED = Reasoned(code="internal_error", reason="The worker failed on this work; its log has the cause.")
 
 
 @dataclass(frozen=True)
@@ -33,13 +43,17 @@ class Outcome:
     fault: str | None = None
     # Whose signature the witnesses rest on.
     signer: str | None = None
-    # The reviews of older pushes, whose waiting probes are no longer worth a sandbox.
+    # The reviews of older pushes, whose waiting probes and challenge are no longer worth doing.
     superseded: list[str] = field(default_factory=list)
+    # The model that has the next turn on the review, and the probes that it has written, by finding id.
+    challenger: str | None = None
+    probes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
 
 
 class Jobs:
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+    def __init__(self, ledger: Ledger, settings: Settings, challenger: Challenger | None = None) -> None:
         self._ledger = ledger
+        self._challenger = challenger
         self._mirrors = settings.data / "mirrors"
         self._gate = Gate(ledger)
         self._prover = Prover(settings.sandbox)
@@ -47,14 +61,20 @@ class Jobs:
         self._expects_engine = settings.sandbox == "docker"
 
     def run(self, claim: Claim, state: reviews.Standing) -> Outcome:
-        return {"ground": self._ground, "probe": self._probe, "join": self._join}[claim.kind](claim, state)
+        jobs = {"ground": self._ground, "probe": self._probe, "join": self._join, "challenge": self._challenge}
+        return jobs[claim.kind](claim, state)
 
     def give_up(self, claim: Claim, state: reviews.Standing, code: str, reason: str) -> Outcome:
         """The outcome of work that cannot be done. It never earns a tier, and it shows in the result."""
         if claim.kind == "ground":
             return Outcome(failure=Reasoned(code=code, reason=reason))
         if claim.kind == "probe":
-            return Outcome([(claim.detail["finding"], Witness("reproduction", "inconclusive", code, reason))])
+            lost = Witness("reproduction", "inconclusive", code, reason, authorship(claim.detail))
+            return Outcome([(claim.detail["finding"], lost)])
+        if claim.kind == "challenge":
+            from worker.pipeline.challenge import give_up
+
+            return Outcome(give_up(self._load(state), claim.detail["model"], code, reason).witnesses)
         with self._ledger.read() as connection:
             cases = reviews.cases(connection, claim.review)
             receipt = receipts.serving(connection, state.repository.id, state.head)[claim.detail["receipt"]]
@@ -64,12 +84,16 @@ class Jobs:
     def _ground(self, claim: Claim, state: reviews.Standing) -> Outcome:
         with self._ledger.read() as connection:
             subject, cases = reviews.subject(connection, claim.review), reviews.cases(connection, claim.review)
+            roster = reviews.roster(connection, claim.review)
         with self._checkout(state, subject) as checkout:
-            grounded = ground([case.finding for case in cases], checkout)
+            grounded = ground([case.finding for case in cases], checkout, roster=roster)
             superseded = [] if grounded.failure else pushes.superseded_by(self._ledger, state, checkout)
         grounded = replace(grounded, context=replace(grounded.context, history=pushes.history_for(self._ledger, state)))
         seen = [(case.finding.id, witness) for case in grounded.cases for witness in case.witnesses]
-        return Outcome(seen, grounded, grounded.failure, superseded=superseded)
+        challenger, model = self._challenger, None
+        if challenger and challenger.covers(state.repository.name) and not grounded.failure:
+            model = challenger.settings.model if any(case.stands for case in grounded.cases) else None
+        return Outcome(seen, grounded, grounded.failure, superseded=superseded, challenger=model)
 
     def _probe(self, claim: Claim, state: reviews.Standing) -> Outcome:
         with self._ledger.read() as connection:
@@ -81,7 +105,7 @@ class Jobs:
         if is_judged(case, probe):
             return Outcome()
         with self._checkout(state, subject) as checkout:
-            attempt = self._prover.prove(Scene(checkout, images), case, probe)
+            attempt = self._prover.prove(Scene(checkout, images), case, probe, **authorship(claim.detail))
         may_pass = attempt.retry or (self._expects_engine and attempt.witness.code == "no_sandbox")
         return Outcome([(case.finding.id, attempt.witness)], fault=attempt.witness.code if may_pass else None)
 
@@ -95,6 +119,35 @@ class Jobs:
         if isinstance(receipt, Refused):
             raise BadInput(receipt.code, receipt.reason)
         return Outcome([(case.finding.id, verify(receipt, case)) for case in cases], signer=receipt.signer)
+
+    def _challenge(self, claim: Claim, state: reviews.Standing) -> Outcome:
+        """Only a fault before the call is tried again, so that no retry spends more of the budget."""
+        from worker.pipeline.challenge import take_turn  # A service with no challenger never pays for the import.
+
+        if "ending" in claim.detail or self._challenger is None:
+            return self.give_up(claim, state, **claim.detail.get("ending", SWITCHED_OFF))
+        if not self._challenger.covers(state.repository.name):
+            return self.give_up(claim, state, **NOT_COVERED)
+        review, settings = self._load(state), self._challenger.settings
+        # A probe was posted after this turn was released. The turn goes back behind it.
+        if any(case.probe_owed for case in review.cases):
+            return Outcome(challenger=settings.model)
+        with self._checkout(state, review.subject) as checkout:
+            try:
+                turn = take_turn(review, checkout, settings) or Turn()
+            except Exception as error:
+                # Not its message, which may quote the code that was sent or the answer.
+                log.error(
+                    "challenge failed with %s at\n%s",
+                    type(error).__name__,
+                    "".join(traceback.format_tb(error.__traceback__)),
+                )
+                return self.give_up(claim, state, **CRASHED)
+        return Outcome(turn.witnesses, challenger=settings.model if turn.witnesses else None, probes=turn.probes)
+
+    def _load(self, state: reviews.Standing) -> Review:
+        with self._ledger.read() as connection:
+            return reviews.load(connection, state)
 
     def _checkout(self, state: reviews.Standing, subject: Subject) -> AbstractContextManager[Checkout]:
         mirror = Mirror(self._mirrors, state.repository.name, state.repository.url)

@@ -5,19 +5,27 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from worker.formats.masking import Mask
-from worker.ledger import contexts, events, receipts, reviews, signers, witnesses, work
+from worker.ledger import challenges, contexts, events, receipts, reviews, signers, witnesses, work
 from worker.model.witness import Witness
-from worker.model.work import Kind
+from worker.model.work import Claim
 from worker.pipeline.ground import Grounded
 from worker.pipeline.reproduce import probe_warnings
 from worker.service import pushes
 from worker.service.jobs import Outcome
 
 
-def store(connection: Connection, kind: Kind, state: reviews.Standing, outcome: Outcome) -> list[Witness]:
-    """The job's row is finished already. Gives the witnesses that were new."""
+def store(connection: Connection, claim: Claim, state: reviews.Standing, outcome: Outcome) -> list[Witness] | None:
+    """Finishes the job's row, and gives the witnesses that were new. None for a stale claim, which stores nothing."""
+    # The challenge may have been called off since it was claimed.
+    latest = challenges.detail_of(connection, state.id) if claim.kind == "challenge" else None
+    if not work.finish(connection, claim):
+        return None
     if outcome.grounded:
         _store_anchors(connection, state, outcome.grounded)
+    if outcome.challenger:
+        _owe_turn(connection, claim, state, outcome)
+        if latest and "ending" in latest:
+            challenges.call_off(connection, state.id, latest["ending"])
     # Asked here, since the signer may have been revoked while the join ran.
     is_revoked = outcome.signer and signers.revocation(connection, outcome.signer)
     appended = witnesses.append(connection, state.id, [] if is_revoked else outcome.witnesses)
@@ -26,10 +34,11 @@ def store(connection: Connection, kind: Kind, state: reviews.Standing, outcome: 
     _revise(connection, state.repository.id, state.id, appended, failed=outcome.failure is not None)
     new = list(appended.new)
     for review in outcome.superseded:
+        pushes.cancel_challenge(connection, review, state.head)
         if (cancelled := pushes.cancel_probes(connection, review, state.head)) is not None:
             _revise(connection, state.repository.id, review, cancelled, failed=False)
             new += cancelled.new
-    if kind != "probe":
+    if claim.kind in ("ground", "join"):
         pushes.call_next(connection, state.position)
     return new
 
@@ -51,6 +60,18 @@ def _store_anchors(connection: Connection, state: reviews.Standing, grounded: Gr
     work.owe(connection, repository, review, "join", joins)
 
 
+def _owe_turn(connection: Connection, claim: Claim, state: reviews.Standing, outcome: Outcome) -> None:
+    """The challenger's next turn, behind the probes that it has written."""
+    review, repository = state.id, state.repository.id
+    written = [{"finding": finding, "probe": probe, "written_by": "challenger"} for finding, probe in outcome.probes]
+    work.owe(connection, repository, review, "probe", written)
+    # Each lapse may have cost a call that is in no witness, so a review's turns share one allowance of them.
+    lapses = claim.lapses if claim.kind == "challenge" else 0
+    work.owe(
+        connection, repository, review, "challenge", [{"model": outcome.challenger}], held_back=True, lapses=lapses
+    )
+
+
 def _revise(
     connection: Connection, repository_id: int, review: str, appended: witnesses.Appended, *, failed: bool
 ) -> None:
@@ -58,7 +79,7 @@ def _revise(
     news = list(_promotions(connection, review, appended, revision))
     if failed:
         news.append(events.Event("review.failed", {"status": "failed", "revision": revision}))
-    elif not work.is_owed(connection, review):
+    elif not work.move_on(connection, review):
         news.append(events.Event("review.done", {"status": "done", "revision": revision}))
     events.record(connection, repository_id, review, news)
 

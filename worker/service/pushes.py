@@ -3,11 +3,13 @@
 from sqlalchemy import Connection
 
 from grounding.source.git import open_repository
-from worker.ledger import changes, dismissals, reviews, tallies, witnesses, work
+from worker.ledger import challenges, changes, dismissals, reviews, tallies, witnesses, work
 from worker.ledger.database import Ledger
 from worker.model.context import History
 from worker.model.recollection import Recollection
+from worker.model.result import Reasoned
 from worker.model.witness import Witness
+from worker.model.work import authorship
 from worker.service.tally import tally
 from worker.sources.checkout import Checkout
 from worker.triage.recall import history_of, pushes_before
@@ -34,21 +36,29 @@ def history_for(ledger: Ledger, state: reviews.Standing) -> History:
 
 
 def superseded_by(ledger: Ledger, state: reviews.Standing, checkout: Checkout) -> list[str]:
-    """The reviews of older pushes that still wait for a probe."""
+    """The reviews of older pushes that still wait for a probe or the challenger."""
     if state.position is None:
         return []
     with ledger.read() as connection:
         older = pushes_before((each.head for each in changes.before(connection, state.position)), state.head)
-        waiting = changes.with_probes_owed(connection, state.position, older)
+        waiting = changes.with_slow_work_owed(connection, state.position, older)
     return [review for review, head in waiting if not _builds_on(checkout, head, state.head)]
 
 
 def cancel_probes(connection: Connection, review: str, head: str) -> witnesses.Appended | None:
     """None if no probe was waiting."""
     reason = f"A newer push, {head[:12]}, was reviewed before the probe ran; post it to this finding to have it run."
-    not_run = Witness("reproduction", "not_run", "superseded", reason)
-    findings = work.cancel_waiting_probes(connection, review)
-    return witnesses.append(connection, review, [(finding, not_run) for finding in findings]) if findings else None
+    not_run = [
+        (detail["finding"], Witness("reproduction", "not_run", "superseded", reason, authorship(detail)))
+        for detail in work.cancel_waiting_probes(connection, review)
+    ]
+    return witnesses.append(connection, review, not_run) if not_run else None
+
+
+def cancel_challenge(connection: Connection, review: str, head: str) -> None:
+    """A call that is under way is still stored, and is the last."""
+    reason = f"A newer push, {head[:12]}, was reviewed before the challenger's turn came; see that review."
+    challenges.call_off(connection, review, Reasoned(code="superseded", reason=reason))
 
 
 def _builds_on(checkout: Checkout, commit: str, ancestor: str) -> bool:

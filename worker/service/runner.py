@@ -13,7 +13,8 @@ from worker.model.errors import BadInput, Unfinished
 from worker.model.witness import Witness
 from worker.model.work import Claim, Ending, Queue
 from worker.service import outcomes
-from worker.service.jobs import Jobs, Outcome
+from worker.service.challenger import Challenger
+from worker.service.jobs import CRASHED, Jobs, Outcome
 from worker.service.lease import Lease
 from worker.service.logs import about
 from worker.service.retries import retry_after
@@ -26,10 +27,10 @@ MAX_LAPSES = 5
 
 
 class Runner:
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+    def __init__(self, ledger: Ledger, settings: Settings, challenger: Challenger | None = None) -> None:
         self._ledger = ledger
         self._settings = settings
-        self._jobs = Jobs(ledger, settings)
+        self._jobs = Jobs(ledger, settings, challenger)
         # Claims that were lost through the ledger's fault, and would otherwise count as the death of a worker.
         self._dropped: deque[Claim] = deque()
 
@@ -39,7 +40,7 @@ class Runner:
         try:
             while claim := self._next_dropped():
                 with self._ledger.write_rows() as connection:
-                    work.hand_back(connection, claim)
+                    _hand_back(connection, claim)
             with self._ledger.write_rows() as connection:
                 claim = work.claim(connection, queue, self._settings.lease_seconds)
                 state = claim and reviews.standing(connection, claim.review)
@@ -60,7 +61,9 @@ class Runner:
             with self._ledger.write(state.repository.id) as connection:
                 ending, new = self._store(connection, claim, state, outcome)
                 if ending == "taken_over" and lease.ledger_was_away:
-                    work.hand_back(connection, claim)
+                    _hand_back(connection, claim)
+                if claim.kind == "challenge":
+                    meters.count_calls(connection, state.repository.id, (seen for _, seen in outcome.witnesses))
                 meters.count_job(connection, state.repository.id, claim.kind, ending, time.monotonic() - started, new)
                 return ending, not work.is_owed(connection, claim.review)
 
@@ -87,7 +90,7 @@ class Runner:
             code, reason = error.code, error.reason
         except Exception:
             log.exception("%s failed", claim.kind)
-            code, reason = "internal_error", "The worker failed on this work; its log has the cause."
+            code, reason = CRASHED["code"], CRASHED["reason"]
         return replace(self._jobs.give_up(claim, state, code, reason), fault=code)
 
     def _store(
@@ -96,12 +99,18 @@ class Runner:
         if retry := retry_after(outcome.fault, claim, self._settings.retry_seconds):
             # It leaves no witness, which could outrank what the next try finds and so show in the result.
             return "put_off" if work.put_off(connection, claim, retry.seconds, retry.counted_in) else "taken_over", []
-        if not work.finish(connection, claim):
+        if (new := outcomes.store(connection, claim, state, outcome)) is None:
             return "taken_over", []
-        return "failed" if outcome.failure else "done", outcomes.store(connection, claim.kind, state, outcome)
+        return "failed" if outcome.failure else "done", new
 
     def _next_dropped(self) -> Claim | None:
         try:
             return self._dropped.popleft()
         except IndexError:
             return None
+
+
+def _hand_back(connection: Connection, claim: Claim) -> None:
+    """A challenge is left to lapse: its call may have been made, and only lapses bound how often it is made again."""
+    if claim.kind != "challenge":
+        work.hand_back(connection, claim)

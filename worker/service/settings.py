@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 
 from worker.ledger.database import Ledger
-from worker.model.errors import BadInput
+from worker.model.environment import read_environment
 
 
 def _default_data() -> Path:
@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     keep_days: float | None = Field(None, gt=0, le=36_500)
     # How long a mirror or a built image outlasts its last use.
     cache_days: float = Field(14, gt=0, le=36_500)
+    # Whose code the challenger may see, if it is on.
+    challenger_repositories: str = "*"
 
     def ledger(self) -> Ledger:
         return Ledger(self.database_url or URL.create("sqlite", database=str(self.data / "ledger.sqlite3")))
@@ -55,22 +57,9 @@ class ProcessSettings(BaseSettings):
     stop_seconds: float = Field(20, ge=0, le=86_400)
 
 
-_Read = TypeVar("_Read", bound=BaseSettings)
-
-
 def read_settings() -> Settings:
-    return _read(Settings)
+    return read_environment(Settings)
 
 
 def read_process_settings() -> ProcessSettings:
-    return _read(ProcessSettings)
-
-
-def _read(kind: type[_Read]) -> _Read:
-    try:
-        return kind()
-    except ValidationError as error:
-        # Never the value: a URL may hold a password.
-        fault = error.errors()[0]
-        name = f"PROOFTIER_{str(fault['loc'][0]).upper()}"
-        raise BadInput("bad_setting", f"{name} is malformed ({fault['msg']}); correct it or unset it.") from None
+    return read_environment(ProcessSettings)

@@ -79,8 +79,8 @@ class Sweeper:
 
     def sweep(self) -> None:
         with self._ledger.read() as connection:
-            due = {queue: work.count_due(connection, queue, _MOST_WAKES) for queue in Queue}
-        if not any(due.values()):
+            due = {queue: rows for queue, rows in work.count_due(connection, _MOST_WAKES).items() if rows}
+        if not due:
             return
         with _producer(self._app) as producer:
             for queue, rows in due.items():

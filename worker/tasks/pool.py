@@ -15,6 +15,7 @@ from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
 
 from worker.model.errors import Unfinished
 from worker.model.work import Queue
+from worker.service.challenger import Challenger
 from worker.service.hand_back import hand_back_probes
 from worker.service.runner import Runner
 from worker.service.settings import Settings
@@ -23,7 +24,9 @@ from worker.tasks.broker import WAKE, Sweeper, make_app, queue_name
 log = logging.getLogger(__name__)
 
 
-def run_pool(settings: Settings, broker_url: str, queue: Queue, concurrency: int, overdue: int) -> None:
+def run_pool(
+    settings: Settings, challenger: Challenger | None, broker_url: str, queue: Queue, concurrency: int, overdue: int
+) -> None:
     """`overdue` is a pipe that becomes readable when a stop has waited long enough for the work under way."""
     set_pdeathsig("SIGKILL")
     # With a receiver for this, Celery adds no handlers of its own.
@@ -42,7 +45,7 @@ def run_pool(settings: Settings, broker_url: str, queue: Queue, concurrency: int
         if queue is Queue.PROBES:
             threading.Thread(target=_hand_back_when, args=(overdue,), name="stop", daemon=True).start()
         ledger = settings.ledger()
-        return Runner(ledger, settings), Sweeper(app, ledger)
+        return Runner(ledger, settings, challenger), Sweeper(app, ledger)
 
     @app.task(name=WAKE, shared=False)
     def wake() -> None:

@@ -11,7 +11,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from worker.model.errors import BadInput, Unfinished
-from worker.model.work import PROBES_AT_ONCE, Queue
+from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, Queue
+from worker.service.challenger import queues_with, take_challenger
 from worker.service.embedded import reaper
 from worker.service.hand_back import HAND_BACK_SECONDS
 from worker.service.housekeeping import housekeeper, image_reaper
@@ -23,13 +24,28 @@ from worker.tasks.pool import run_pool
 
 log = logging.getLogger(__name__)
 
-_CONCURRENCY: dict[Queue, int] = {Queue.REVIEWS: min(os.cpu_count() or 1, 4), Queue.PROBES: PROBES_AT_ONCE}
+_CONCURRENCY: dict[Queue, int] = {
+    Queue.REVIEWS: min(os.cpu_count() or 1, 4),
+    Queue.PROBES: PROBES_AT_ONCE,
+    Queue.CHALLENGES: CHALLENGES_AT_ONCE,
+}
 
 
 def supervise(
-    settings: Settings, queues: Sequence[Queue], concurrency: int | None, stop_seconds: float, beat_file: Path | None
+    settings: Settings, asked: Sequence[Queue], concurrency: int | None, stop_seconds: float, beat_file: Path | None
 ) -> None:
-    """Runs until KeyboardInterrupt, and then lets the work under way end or hands it back."""
+    """Runs until KeyboardInterrupt, and then lets the work under way end or hands it back.
+
+    With no queue asked for, it works on all that are in use.
+    """
+    challenger = take_challenger(settings)
+    if Queue.CHALLENGES in asked and not challenger:
+        reason = (
+            "The challenger is off; set PROOFTIER_CHALLENGER_URL and "
+            "PROOFTIER_CHALLENGER_MODEL, or leave out `--queue challenges`."
+        )
+        raise BadInput("bad_setting", reason)
+    queues = [queue for queue in queues_with(challenger) if not asked or queue in asked]
     if (broker_url := settings.broker_url) is None:
         reason = (
             "A worker needs Redis; set PROOFTIER_BROKER_URL to redis://HOST:PORT/0, or use `prooftier serve` alone."
@@ -43,14 +59,16 @@ def supervise(
         try:
             # Forked now, before this process has a thread or a connection.
             for queue in queues:
-                arguments = (settings, broker_url, queue, concurrency or _CONCURRENCY[queue], overdue)
+                arguments = (settings, challenger, broker_url, queue, concurrency or _CONCURRENCY[queue], overdue)
                 pool = multiprocessing.get_context("fork").Process(target=run_pool, args=arguments)
                 pool.start()
                 pools.append(pool)
             ledger, broker, probes = settings.ledger(), make_app(broker_url), Queue.PROBES in queues
             log.info("Working on %s.", " and ".join(queues))
             running.enter_context(Sweeper(broker, ledger).crew())
-            running.enter_context(housekeeper(settings, ledger))
+            running.enter_context(
+                housekeeper(settings, ledger, ends_challenges=Queue.REVIEWS in queues and not challenger)
+            )
             if probes:
                 running.enter_context(reaper(settings))
                 running.enter_context(image_reaper(settings, ledger))

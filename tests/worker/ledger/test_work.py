@@ -43,7 +43,7 @@ def test_a_row_out_of_lease_is_claimed_again_and_the_stale_claim_can_do_nothing(
     assert (fresh.id, stale.lapses, fresh.lapses) == (stale.id, 0, 1)
     with ledger.write() as connection:
         work.renew(connection, stale, RUN_OUT)
-        assert work.count_due(connection, Queue.REVIEWS, 10) == 0
+        assert work.count_due(connection, 10)[Queue.REVIEWS] == 0
         assert not work.put_off(connection, stale, 0)
         assert not work.finish(connection, stale)
         assert work.finish(connection, fresh)

@@ -6,8 +6,10 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.worker import shop
+from tests.worker.challenger.endpoint import Endpoint
 from tests.worker.databases import Overlap
 from tests.worker.service.by_hand import ANYONE, Service
+from tests.worker.service.challenged import UNRUNNABLE, causes, challenged, endings, owed
 from tests.worker.service.pushes import REMARK, SHELL, gone, push
 from tests.worker.service.test_signers import public
 from tests.worker.shop import PROBE, PROBED, QUOTED, SCANNED, by_id, tiers
@@ -89,7 +91,7 @@ def test_a_probe_that_comes_while_anchors_are_stored_is_not_held_back_for_good(o
     review = slow.submit(head, [QUOTED])
     overlapped(slow.grounded, lambda: service.intake.add_probe(ANYONE, review, "quoted", json.dumps(PROBE).encode()))
     with service.ledger.read() as connection:
-        assert work.count_due(connection, Queue.PROBES, 10) == 1
+        assert work.count_due(connection, 10)[Queue.PROBES] == 1
 
 
 def test_the_last_place_in_the_quota_goes_to_one(overlapped, slow, ledger, settings, head):
@@ -162,3 +164,22 @@ def test_a_probe_that_is_being_claimed_is_not_superseded(service, ledger, settin
         assert (overlap.waited, overlap.result()) == (True, None)
     codes = {name: each["reproduction"]["code"] for name, each in by_id(service.result(first)).items()}
     assert codes == {"probed": "queued", "waiting": "superseded"}
+
+
+def test_two_last_probes_at_once_release_the_challenge(overlapped, slow, service, ledger, settings, head):
+    with Endpoint() as endpoint:
+        on = challenged(ledger, settings, endpoint)
+        on.submit(head, [UNRUNNABLE, UNRUNNABLE | {"id": "second"}])
+        on.grounded()
+    overlapped(lambda: slow.runner.work_one(Queue.PROBES), lambda: service.runner.work_one(Queue.PROBES))
+    assert owed(ledger) == (1, 0)
+
+
+def test_a_push_while_the_last_probe_is_stored_still_ends_the_challenge(overlapped, slow, ledger, settings, repo, head):
+    with Endpoint() as endpoint:
+        on = challenged(ledger, settings, endpoint)
+        review = on.submit(head, [UNRUNNABLE], change="a")
+        on.grounded()
+        on.submit(push(repo, 1), [], change="a")
+        overlapped(lambda: slow.runner.work_one(Queue.PROBES), on.grounded)
+    assert (causes(on.result(review)), len(endings(on, review))) == ({"superseded"}, 1)
