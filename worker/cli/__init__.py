@@ -24,6 +24,7 @@ from worker.cli import (
     receipts,
     replay,
     schema,
+    score,
     service,
     stats,
     tokens,
@@ -42,6 +43,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "On one machine": [demo.demo, check.check, replay.replay, doctor.doctor, schema.schema],
+    "Rubric gates": [score.score, score.overrides],
     "Receipts": [receipts.keygen, receipts.sign, receipts.draft, receipts.attest, verify.verify],
     "Running the service": [service.serve, service.worker, service.migrate, purge.purge],
     "Using the service": [client.submit, client.upload, client.status, dismiss.dismiss, stats.stats],

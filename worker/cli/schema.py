@@ -8,12 +8,14 @@ import typer
 
 def schema(
     name: Annotated[
-        Literal["submission", "result", "settings"] | None,
+        Literal["submission", "result", "settings", "rubric", "score"] | None,
         typer.Argument(help="One schema alone; by default all, by name."),
     ] = None,
 ) -> None:
-    """Print the JSON Schemas of a submission, a result and prooftier.json."""
+    """Print the JSON Schemas of a submission, a result, prooftier.json, a rubric and a score."""
     from worker.formats.schema import result_schema, settings_schema, submission_schema
+    from worker.rubrics.schema import rubric_schema, score_schema
 
     schemas = {"submission": submission_schema(), "result": result_schema(), "settings": settings_schema()}
+    schemas |= {"rubric": rubric_schema(), "score": score_schema()}
     print(json.dumps(schemas[name] if name else schemas, indent=2))

@@ -1,0 +1,112 @@
+"""`prooftier score` and `prooftier overrides`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from worker.cli.files import read_file
+from worker.cli.output import FormatOption, say
+from worker.model.errors import BadInput
+
+if TYPE_CHECKING:
+    from worker.rubrics.rubric import Rubric
+    from worker.rubrics.scorecard import Scorecard
+
+LogOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The log. By default overrides.jsonl under PROOFTIER_DATA.")
+]
+
+_REASON_CHARACTERS = 4_000
+
+
+def score(
+    artifact: Annotated[
+        Path, typer.Argument(metavar="ARTIFACT", help="A result as JSON, a Markdown report, or - for standard input.")
+    ],
+    rubric: Annotated[
+        str, typer.Option(metavar="NAME_OR_FILE", help="review-result, specialist-report, or a YAML file.")
+    ],
+    repo: Annotated[Path, typer.Option(metavar="DIR", help="The repository that a report cites.")] = Path(),
+    override: Annotated[str | None, typer.Option(metavar="REASON", help="Let a BLOCK through, and log why.")] = None,
+    record: Annotated[bool, typer.Option("--record", help="Log this run, so that overrides have a rate.")] = False,
+    log: LogOption = None,
+    form: FormatOption = "text",
+) -> None:
+    """Score a result or a report against a rubric.
+
+    Exit status: 0 PASS, WARN or overridden, 1 BLOCK, 2 bad input.
+    """
+    from worker.cli import score_text
+    from worker.pipeline import score as pipeline
+
+    if override is not None and not 0 < len(override.strip()) <= _REASON_CHARACTERS:
+        most = f"{_REASON_CHARACTERS:,} characters"
+        raise BadInput(
+            "bad_flags", f"`--override` needs a reason, of at most {most}; say why the gate should not hold."
+        )
+    rules, source = _rubric(rubric)
+    card = pipeline.score(read_file(artifact), artifact, rules, repo, barred=source)
+    if override is not None and card["status"] != "BLOCK":
+        card["warnings"].append(f"The status is {card['status']}, so nothing is overridden.")
+        override = None
+    if override is not None or record:
+        _log(card, log, override and pipeline.mask_for([override]).text(override.strip()), record)
+    score_text.show(card, score_text.score_rows(card), form)
+    raise typer.Exit(1 if card["status"] == "BLOCK" and not card["override"] else 0)
+
+
+def overrides(
+    log: LogOption = None,
+    rubric: Annotated[str | None, typer.Option(metavar="NAME", help="Only this rubric's gates.")] = None,
+    form: FormatOption = "text",
+) -> None:
+    """Report how often rubric gates are overridden, and why."""
+    from worker.cli import score_text
+    from worker.formats.document import folded
+    from worker.pipeline.score_log import default_log, read_log
+    from worker.rubrics.overrides import Rates, rates_of
+
+    file = log or default_log()
+    entries, warnings = read_log(file) if log or os.path.lexists(file) else ([], [])
+    if rubric is not None:
+        logged = sorted({entry["rubric"] for entry in entries})
+        wanted = folded(rubric), folded(Path(rubric).stem)
+        entries = [entry for entry in entries if folded(entry["rubric"]) in wanted]
+        if logged and not entries:
+            warnings.append(f"The log has nothing for {rubric}; it has {', '.join(logged)}.")
+    overall, each = rates_of(entries)
+    rates = Rates(log=str(file), overall=overall, rubrics=each, warnings=warnings)
+    score_text.show(rates, score_text.rate_rows(rates), form)
+
+
+def _rubric(given: str) -> "tuple[Rubric, list[Path]]":
+    """With its file, if it is the user's. A shipped name comes first, so no file in a checkout can stand in for it."""
+    from worker.formats.document import folded
+    from worker.pipeline.score_rubric import read_rubric, shipped
+
+    known = shipped()
+    if name := next((name for name in known if folded(name) == folded(given)), None):
+        return read_rubric(known[name], name).model_copy(update={"name": name}), []
+    if not os.path.lexists(given):
+        remedy = f"give a YAML file, or one of {', '.join(known)}"
+        raise BadInput("unknown_rubric", f"The rubric {given} is unknown, and is no file; {remedy}.")
+    file = Path(given)
+    rubric = read_rubric(read_file(file), given)
+    return rubric.model_copy(update={"name": rubric.name or file.stem}), [file]
+
+
+def _log(card: "Scorecard", log: Path | None, reason: str | None, record: bool) -> None:
+    from worker.pipeline.score_log import append, default_log, entry_of
+
+    file, entry = log or default_log(), entry_of(card, reason, record)
+    try:
+        append(file, entry)
+    except OSError as error:
+        loss = "the override does not hold" if reason else "this run is not recorded"
+        card["warnings"].append(f"Cannot write {file} ({error.strerror}), so {loss}; name another with `--log`.")
+        say(f"{'error' if reason else 'warning'}: {card['warnings'][-1]}")
+    else:
+        if reason:
+            card["override"] = {"reason": reason, "at": entry["at"], "log": str(file)}
