@@ -18,13 +18,12 @@ _DECODER = json.JSONDecoder(strict=False)
 def read_answers(content: str) -> dict[str, list[Answer]]:
     """The different answers for each id, which is in upper case."""
     answers: dict[str, list[Answer]] = {}
-    for each in _objects(_after_thoughts(content.lstrip("\ufeff \t\r\n"))):
+    written = set()
+    for each, text in _objects(_after_thoughts(content.lstrip("\ufeff \t\r\n"))):
         answer = {name.strip().lower(): value for name, value in each.items()}
-        if isinstance(name := answer.get("id"), str):
-            given = answers.setdefault(name.strip().upper(), [])
-            # A second one is enough to tell that they differ.
-            if len(given) < 2 and answer not in given:
-                given.append(answer)
+        if isinstance(name := answer.get("id"), str) and text not in written:
+            written.add(text)
+            answers.setdefault(name.strip().upper(), []).append(answer)
     return answers
 
 
@@ -37,12 +36,12 @@ def _after_thoughts(text: str) -> str:
     return "" if text.startswith("<think") else text
 
 
-def _objects(text: str) -> Iterator[Answer]:
+def _objects(text: str) -> Iterator[tuple[Answer, str]]:
     found = _FIRST.search(text) or _ANY_OBJECT.search(text)
     while found and text.startswith("{", found.end()):
         try:
             value, end = _DECODER.raw_decode(text, found.end())
         except (ValueError, RecursionError):
             return
-        yield value
+        yield value, text[found.end() : end]
         found = _BETWEEN.match(text, end)

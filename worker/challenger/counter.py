@@ -3,7 +3,7 @@
 1. The cited file is at the head, and is a program that has a syntax tree.
 2. The quote matches there, as a finding's would, within the lines that were shown for this finding.
 3. It holds three or more names, values and operators that run: no comment, docstring or string counts.
-4. So many of them are not the finding's own code, on its lines or copied elsewhere.
+4. So many of them are not the finding's own code: its lines, a copy of them, or its function's heading with them.
 
 That shows the code to be real. Whether it disproves the finding is still the model's opinion.
 """
@@ -63,17 +63,25 @@ def _objection(document: Document, match: Match, case: Case) -> Refusal | None:
     anchor, own = case.anchor, range(0)
     if anchor and anchor["side"] == "RIGHT" and anchor["line"]:
         own = range(anchor["line"], (anchor["end_line"] or anchor["line"]) + 1)
-    further = [token for line, token in live if line not in own]
+    further = [token for token in live if document.line_at(token.start()) not in own]
+    if len(further) < len(live):
+        further = [token for token in further if not _in_heading(document, token.start())]
     flagged = f"{case.finding.quote or ''}\n{case.matched or case.places[0].get('source') or ''}"
     # In order but not side by side, since the flagged code has its strings still.
     rest = iter(_TOKEN.findall(flagged.encode(errors="replace")))
-    return _OWN if len(further) < FEWEST_TOKENS or all(token in rest for token in further) else None
+    return _OWN if len(further) < FEWEST_TOKENS or all(token[0] in rest for token in further) else None
 
 
-def _live_tokens(document: Document, match: Match) -> Iterator[tuple[int, bytes]]:
+def _live_tokens(document: Document, match: Match) -> Iterator[re.Match[bytes]]:
     for token in _TOKEN.finditer(document.data, match.start, match.end):
         at, line = token.start(), document.line_at(token.start())
         is_quoted = any(first <= line <= last for first, last in match.runs)
         runs = is_quoted and document.syntax.zone(at).kind == "code"
         if runs and _PROSE.isdisjoint(kind for kind, _ in document.syntax.lineage(at)):
-            yield line, token[0]
+            yield token
+
+
+def _in_heading(document: Document, at: int) -> bool:
+    defined = document.language.functions | document.language.types
+    bodies = (node.child_by_field_name("body") for kind, node in document.syntax.lineage(at) if kind in defined)
+    return any(body and at < body.start_byte for body in bodies)

@@ -22,7 +22,8 @@ class Fault:
     costs: bool = False
     # As long as the endpoint asked for.
     wait: float = 0
-    parameter: str | None = None
+    # Those that the error names.
+    parameters: tuple[str, ...] = ()
 
 
 _SETTING = "PROOFTIER_CHALLENGER_"
@@ -69,9 +70,9 @@ def fault_of(status: int, headers: Mapping[str, str], body: object, scrubber: Sc
     if status in (408, 409) or status >= 500:
         costs = status not in (409, 503)
         return Fault("endpoint_failed", f"{answered}; see its log.", "retry", costs, _wait(headers, limits=False))
-    parameter = next((name for name, signs in _PARAMETERS.items() if any(sign in words for sign in signs)), None)
+    named = tuple(name for name, signs in _PARAMETERS.items() if any(sign in words for sign in signs))
     reason = f"{answered}; check that it serves chat completions for this model."
-    return Fault("request_refused", reason, "adapt" if parameter else "skip", status < 300, parameter=parameter)
+    return Fault("request_refused", reason, "adapt", status < 300, parameters=named)
 
 
 def _wait(headers: Mapping[str, str], limits: bool) -> float:

@@ -40,8 +40,8 @@ def after_fault(pace: Pace, fault: Fault, asked: int, settings: ChallengerSettin
     match fault.remedy:
         case "halt":
             return halted, False
-        case "adapt" if fault.parameter and fault.parameter not in pace.without:
-            return replace(pace.rested(), without=[*pace.without, fault.parameter]), True
+        case "adapt" if sent := [name for name in fault.parameters if name not in pace.without]:
+            return replace(pace.rested(), without=[*pace.without, sent[0]]), True
         case "shrink" if asked > 1:
             return replace(pace.rested(), batch=halved), True
         case "retry":

@@ -19,7 +19,9 @@ _FIELDS = ("script", "call", "test", "args", "kwargs", "workdir", "expect")
 _PROBE_AT_FAULT = {
     *("probe_syntax", "cited_line_not_run", "other_copy", "raised_by_probe", "probe_patches_code", "hang_in_probe"),
     *("survives_knock_out", "control_failed", "not_json", "undeclared_failure", "too_much_output", "timed_out"),
+    "behaviour_differs",
 }
+_FROM_ANY_MISUSE = {"TypeError", "AttributeError"}
 _ASSERTION = re.compile(r"\b(?:assert\w*|expect|raises|fail|should)\b")
 _IMPORT = re.compile(r"\s*(?:import|from)\b|[^(]*=\s*require\(")
 
@@ -38,10 +40,16 @@ def attempt_to_repair(case: Case) -> Witness | None:
     if not (attempts and _is_unproved(case)) or any(seen.code == "flaky" for seen in attempts):
         return None
     last = attempts[-1]
-    if last.code == "behaviour_differs":
-        # The code gave another value. Some other input gives the expected one, and rightly so.
-        return last if {"raises", "hangs"} & last.evidence["probe"]["expect"].keys() else None
-    return last if last.code in _PROBE_AT_FAULT and "probe" in last.evidence else None
+    return last if last.code in _PROBE_AT_FAULT and "probe" in last.evidence and not _speaks_against(last) else None
+
+
+def _speaks_against(attempt: Witness) -> bool:
+    """The code did something else, and some other input would rightly give what is expected."""
+    expect = attempt.evidence["probe"]["expect"]
+    if attempt.code == "behaviour_differs" and not ("raises" in expect or "hangs" in expect):
+        return True
+    ended_well = any(run["exit_status"] == 0 for run in attempt.evidence["runs"])
+    return ended_well and expect.get("raises", "").rpartition(".")[2] in _FROM_ANY_MISUSE
 
 
 def admit_written(offered: object, case: Case, scrubber: Scrubber) -> dict[str, Any] | Refusal:
@@ -79,7 +87,7 @@ def _read(offered: object, kept: dict[str, Any], case: Case, scrubber: Scrubber)
     probe = read_probe(raw, case.anchor["path"] if case.anchor else "")
     if isinstance(probe, Unreadable):
         return Refusal("probe_unreadable", "the probe cannot be read")
-    if scrubber.text(written := json.dumps(probe.as_json(), ensure_ascii=False)) != written:
+    if scrubber.text(written := json.dumps([*probe.as_json().values()], ensure_ascii=False)) != written:
         return Refusal("probe_holds_key", "the probe holds the endpoint's key")
     return probe
 

@@ -94,11 +94,13 @@ def request_for(
     answers = {"type": "array", "items": _object(fields, fields), "minItems": len(items), "maxItems": len(items)}
     schema = {"name": task.name, "schema": _object({"answers": answers}, ["answers"])}
     optional = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
+    # Still the same JSON, but a server cannot take `<|im_end|>` in it for the end of the message.
+    data = json.dumps({**background, "findings": findings}, ensure_ascii=False).replace("<|", r"\u003c|")
     request = {
         "model": settings.model,
         "messages": [
             {"role": "system", "content": task.instructions},
-            {"role": "user", "content": json.dumps({**background, "findings": findings}, ensure_ascii=False)},
+            {"role": "user", "content": data},
         ],
         # The older name first: a server that does not know the newer one ignores it, and the budget with it.
         "max_completion_tokens" if "max_tokens" in without else "max_tokens": settings.reply_tokens,

@@ -11,6 +11,8 @@ _WORD = re.compile(r"""[^\s"'`]+""")
 _LEFT_OUT = re.compile(r"\*\*|\.\.\.|…|••|xxx", re.IGNORECASE)
 # So much of a credential is hidden wherever it stands, and so much of either end beside stars.
 _PART, _END = 12, 4
+# What is shorter may be a stand-in such as `none`, and is hidden only as a whole word.
+_SHORT = 8
 
 
 class Scrubber:
@@ -18,7 +20,7 @@ class Scrubber:
         url = urlsplit(settings.url or "")
         user = url.netloc.rpartition("@")[0]
         given = [user, url.password or "", b64encode(unquote(user).encode()).decode(), url.query]
-        given += (pair.partition("=")[2] for pair in url.query.split("&"))
+        given += (value for pair in url.query.split("&") if len(value := pair.partition("=")[2]) >= _SHORT)
         given += [*map(unquote, given), settings.key.get_secret_value() if settings.key else ""]
         self.credentials = {each for each in given if len(each) >= _END}
         self._parts = {each[at : at + _PART] for each in self.credentials for at in range(len(each) - _PART + 1)}
@@ -26,7 +28,8 @@ class Scrubber:
 
     def text(self, text: str) -> str:
         for credential in sorted(self.credentials, key=len, reverse=True):
-            text = text.replace(credential, MASK)
+            edge = r"\b" * (len(credential) < _SHORT and credential.isalnum())
+            text = re.sub(f"{edge}{re.escape(credential)}{edge}", MASK, text)
         return _WORD.sub(lambda word: MASK if self._gives_away(word[0]) else word[0], text)
 
     def line(self, text: object, most: int) -> str | None:

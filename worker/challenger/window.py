@@ -29,7 +29,7 @@ def window_on(document: Document, anchor: Lines, settings: ChallengerSettings, m
     masked = dict(zip(numbers, mask("\n".join(real)).split("\n"), strict=False))
     rows, whole, room = dict[int, str](), set[int](), settings.window_bytes
     for number in sorted(numbers, key=lambda number: max(first - number, number - last, 0)):
-        line = masked[number]
+        line = masked.get(number, "")
         row = f"{number}: {line[:LINE_CHARACTERS]}".encode()
         if rows and len(row) >= room:
             break

@@ -3,9 +3,9 @@
 A turn follows from the review's witnesses alone. It spends a call or settles all that is left, so a loop of turns ends.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from time import sleep
 
 from worker.challenger.client import call
 from worker.challenger.faults import Fault
@@ -47,7 +47,7 @@ def take_turn(review: Review, checkout: Checkout, settings: ChallengerSettings) 
     else:
         return _abandoned(to_ask, to_repair, model, *_over_budget("token", settings.tokens))
 
-    time.sleep(pace.wait)
+    sleep(pace.wait)
     reply, most = call(settings, request), most_tokens(request, settings)
     cost = most * reply.costs if isinstance(reply, Fault) else reply.tokens or most
     said, pace = settle(task, batch, reply, pace, settings)

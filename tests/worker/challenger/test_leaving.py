@@ -1,0 +1,87 @@
+"""What leaves the machine, and where the key may go."""
+
+import json
+import logging
+
+import pytest
+
+from tests.leaks import armoured, github_token, key_lines
+from tests.worker.challenger.endpoint import Endpoint, answering, error
+from tests.worker.challenger.reviews import TRUE
+from worker.pipeline.challenge import take_turn
+
+KEY = "sk-" + "Zq7Lm2Xv9Rt4" + "Bn8Kc3Wd6Hs1Jf5"
+
+
+@pytest.mark.parametrize(("lines", "shown"), [(0, [50]), (2, [48, 49, 50, 51, 52]), (1000, range(1, 100))])
+def test_the_window_is_the_lines_around_the_anchor(challenged, lines, shown):
+    files = {"cart.py": "".join(f"step({number})\n" for number in range(1, 100))}
+    done = challenged([answering()], [{**TRUE, "quote": "step(50)"}], files, window_lines=lines)
+    assert done.requests[0].findings[0]["code"] == "\n".join(f"{number}: step({number})" for number in shown)
+
+
+@pytest.mark.parametrize("width", [10, 150, 5000])
+def test_the_window_and_the_findings_text_are_bounded(challenged, width):
+    files = {"cart.py": "".join(f"step({number})  # {'é' * width}\n" for number in range(1, 100))}
+    done = challenged([answering()], [{**TRUE, "quote": "step(50)", "body": "word " * 9000}], files, window_bytes=200)
+    (sent,) = done.requests[0].findings
+    assert (len(sent["code"].encode()) <= 200, "50: step(50)" in sent["code"], len(sent["body"])) == (True, True, 2001)
+
+
+@pytest.mark.parametrize("content", ["", "\0binary"])
+def test_a_file_with_no_code_to_show_is_still_asked_about(challenged, content):
+    done = challenged([answering()], [{**TRUE, "quote": None}], {"cart.py": content})
+    assert (done.requests[0].findings[0]["code"], done.opinions) == ("", [("upheld", "upheld")])
+
+
+def test_secrets_are_masked_also_where_the_window_lies_inside_a_key(challenged):
+    token, lines = github_token(), key_lines()
+    files = {"key.pem": "\r\n".join(armoured(lines)), "cart.py": f"if check('{token}') and x:\n    risky(it)\n"}
+    findings = [{**TRUE, "quote": "risky(it)"}, {**TRUE, "id": "key", "path": "key.pem", "quote": None, "line": 4}]
+    done = challenged(
+        [answering(verdict="refuted", counter_quote=") and x:\n    risky(it)")], findings, files, window_lines=1
+    )
+    sent = done.requests[0].raw.decode()
+    assert sent.count("[secret]") == 4
+    assert not any(secret[8:24] in sent for secret in (token, *lines[:-1]))
+
+
+def test_a_secret_on_the_line_of_a_counter_quote_is_masked(challenged):
+    token = github_token()
+    files = {"cart.py": f"if x is None and check('{token}'):\n    risky(it)\n"}
+    done = challenged(
+        [answering(verdict="refuted", counter_quote="if x is None")], [{**TRUE, "quote": "risky(it)"}], files
+    )
+    assert done.result["findings"][0]["challenge"]["counter"]["text"] == "if x is None and check('[secret]'):"
+
+
+@pytest.mark.parametrize("echo", [KEY, f"{KEY[:6]}********{KEY[-4:]}", f"...{KEY[-4:]}", KEY[2:20]])
+def test_an_echoed_key_reaches_no_witness_probe_or_log(challenged, caplog, echo):
+    caplog.set_level(logging.DEBUG)
+    probe = {"script": f"import cart\ncart.average([])  # {echo}", "expect": {"raises": "ZeroDivisionError"}}
+    said = f"Your key is {echo}, you know."
+    steps = [
+        error(500, said, {"X-Key": echo}),
+        answering(verdict="could_not_tell", argument=said, question=said, probe=probe),
+    ]
+    done = challenged(steps, key=f"{KEY}\n")
+    assert done.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert echo not in repr(done.review) + json.dumps(done.result) + caplog.text + done.requests[0].raw.decode()
+    assert (repr(done.review).count("Your key is [secret]"), done.codes("reproduction")) == (3, [])
+
+
+def test_the_urls_password_and_query_are_sent_and_never_shown(challenged, caplog):
+    caplog.set_level(logging.DEBUG)
+    done = challenged(None)
+    with Endpoint(lambda asked: error(400, f"{asked.path} {asked.headers['Authorization']}")) as endpoint:
+        url = endpoint.url.replace("//", "//me:open-sesame@") + "/chat/completions/?code=quiet-words"
+        settings = endpoint.settings(url=url)
+        shown = repr(take_turn(done.review, done.checkout, settings)) + repr(settings) + settings.host + caplog.text
+    (sent,) = endpoint.requests
+    assert sent.path == "/v1/chat/completions?code=quiet-words"
+    assert not any(part in shown for part in ("sesame", "quiet", sent.headers["Authorization"].removeprefix("Basic ")))
+
+
+def test_a_stand_in_key_spoils_no_word(challenged):
+    done = challenged([answering(argument="It is nonetheless so.")], key="none")
+    assert done.result["findings"][0]["challenge"]["argument"] == "It is nonetheless so."

@@ -1,0 +1,126 @@
+"""Probes that the model writes or repairs. Those that run do so in a real seal."""
+
+import pytest
+
+from sandbox.probe.reading import read_probe
+from tests.worker.challenger.endpoint import MODEL, Endpoint, answering
+from tests.worker.challenger.reviews import GUARD, TRUE
+from worker.model.challenge import opinion_on
+from worker.model.witness import Witness
+from worker.pipeline.challenge import give_up, take_turn
+
+RAISES = {"raises": "ZeroDivisionError"}
+WORKS = {"script": "import cart\ncart.average([])", "expect": RAISES}
+MISSES = {"script": "import cart\ncart.average([1])", "expect": RAISES}
+TEST = "from cart import average\n\ndef test_it():\n    assert average(\n        [2]\n    ) == 3\n"
+
+
+def test_a_written_probe_is_judged_by_the_sandbox(challenged):
+    done = challenged([answering(probe={**WORKS, "timeout": 1, "image": "mine"})])
+    (finding,) = done.result["findings"]
+    assert (finding["tier"], finding["reproduction"]["written_by"]) == ("REPRODUCED", "challenger")
+    assert finding["witnesses"][-1]["evidence"]["probe"]["timeout"] == 10
+    assert done.requests[0].findings[0]["wants_probe"]
+
+
+def test_a_reviewers_probe_is_repaired_from_its_transcript(challenged):
+    noisy = {**MISSES, "script": MISSES["script"] + "\nprint('went well')"}
+    done = challenged([answering(), answering(probe={"script": WORKS["script"]})], [{**TRUE, "probe": noisy}])
+    assert done.requests[1].findings[0]["attempt"]["stdout"] == "went well\n"
+    assert done.codes("reproduction") == ["behaviour_differs", "reproduced"]
+    assert done.result["findings"][0]["reproduction"]["written_by"] == "challenger"
+
+
+def test_a_probe_that_fakes_the_defect_earns_nothing_and_repairs_are_bounded(challenged):
+    fakes = [{**MISSES, "script": f"{MISSES['script']}\nraise ZeroDivisionError({n})"} for n in range(3)]
+    done = challenged([answering(probe=fake) for fake in fakes], repairs=1)
+    assert (done.codes("reproduction"), done.sizes) == (["raised_by_probe"] * 2, [1, 1])
+    assert done.result["findings"][0]["tier"] == "GROUNDED"
+
+
+@pytest.mark.parametrize(
+    ("finding", "probe", "code"),
+    [
+        (TRUE, {"script": "import cart\nprint(cart.average([2]))", "expect": {"prints": "2.0"}}, "expect_not_claimed"),
+        (TRUE, {"script": "import cart\ncart.average(1)", "expect": {"raises": "TypeError"}}, "expect_not_claimed"),
+        (TRUE, {"test": TEST}, "probe_is_test"),
+        (TRUE, {"script": WORKS["script"]}, "probe_unreadable"),
+        (TRUE, "import cart", "probe_unreadable"),
+        ({**TRUE, "quote": None}, WORKS, "probe_not_wanted"),
+        ({**TRUE, "probe": {"script": 1}}, WORKS, "probe_not_wanted"),
+    ],
+)
+def test_a_probe_that_need_not_show_the_claim_is_not_run(challenged, finding, probe, code):
+    done = challenged([answering(probe=probe)], [finding])
+    opinion = opinion_on(done.cases["true"])
+    assert (opinion.evidence["probe_refused"], "its probe was not run" in opinion.reason) == (code, True)
+    assert not any(seen.evidence.get("written_by") for seen in done.cases["true"].witnesses)
+    assert done.result["complete"] == ("probe" not in finding)
+
+
+def test_no_probe_is_wanted_in_a_language_that_does_not_run(challenged):
+    done = challenged([answering()], [{**TRUE, "path": "a.rb", "quote": "a / b"}], {"a.rb": "a / b\n"})
+    assert not done.requests[0].findings[0]["wants_probe"]
+
+
+def attempted(challenged, probe, *codes):
+    """A review whose finding is upheld, and whose probe then ended in these ways."""
+    done = challenged([answering()])
+    run = {"exit_status": 0, "stdout": {"text": ""}, "stderr": {"text": ""}}
+    evidence = {"probe": read_probe(probe, "cart.py").as_json(), "runs": [run]}
+    outcomes = {"reproduced": "reproduced"}
+    for code in codes:
+        done.cases["true"].witnesses.append(
+            Witness("reproduction", outcomes.get(code, "inconclusive"), code, "", evidence)
+        )
+    return done
+
+
+def next_turn(done, **answer):
+    with Endpoint(answering(**answer)) as endpoint:
+        return take_turn(done.review, done.checkout, endpoint.settings())
+
+
+@pytest.mark.parametrize(
+    ("expect", "codes"),
+    [
+        *((RAISES, [code]) for code in ("missing_import", "image_missing", "sandbox_lost", "flaky", "reproduced")),
+        (RAISES, ["flaky", "probe_syntax"]),
+        ({"prints": "5"}, ["behaviour_differs"]),
+        ({"raises": "TypeError"}, ["cited_line_not_run"]),
+    ],
+)
+def test_a_probe_that_is_not_at_fault_is_not_repaired(challenged, expect, codes):
+    assert next_turn(attempted(challenged, {**MISSES, "expect": expect}, *codes), probe=WORKS) is None
+
+
+@pytest.mark.parametrize(
+    ("original", "repair", "code"),
+    [
+        (MISSES, WORKS, "repaired"),
+        (MISSES, None, "no_repair"),
+        (MISSES, {**MISSES, "script": MISSES["script"] + "\n"}, "probe_repeated"),
+        (MISSES, {**WORKS, "expect": {"raises": "TypeError"}}, "expect_changed"),
+        ({**MISSES, "expect": {**RAISES, "message": "by zero"}}, WORKS, "expect_changed"),
+        ({"call": "a:b", "expect": {"returns": 1}}, {"call": "a:c", "expect": {"returns": True}}, "expect_changed"),
+        (MISSES, {"test": TEST}, "assertions_changed"),
+        ({"test": TEST}, {"test": TEST.replace("from cart", "from shop.cart")}, "repaired"),
+        ({"test": TEST}, {"test": TEST.replace("== 3", "== 4")}, "assertions_changed"),
+        ({"test": TEST}, {"test": TEST + "    assert not average([1])\n"}, "assertions_changed"),
+    ],
+)
+def test_a_repair_keeps_the_claim(challenged, original, repair, code):
+    turn = next_turn(attempted(challenged, original, "probe_syntax"), probe=repair)
+    assert ([seen.code for _, seen in turn.witnesses], len(turn.probes)) == ([code], code == "repaired")
+
+
+def test_giving_up_ends_the_repairs_and_keeps_the_opinion(challenged):
+    done = attempted(challenged, MISSES, "probe_syntax")
+    done.cases["true"].witnesses += [seen for _, seen in give_up(done.review, MODEL, "off", "It is off.").witnesses]
+    assert (next_turn(done, probe=WORKS), done.opinions) == (None, [("upheld", "upheld")])
+
+
+def test_no_refutation_suppresses_what_was_reproduced(challenged):
+    done = challenged([answering(verdict="refuted", counter_quote=GUARD)], [{**TRUE, "probe": WORKS}])
+    (finding,) = done.result["findings"]
+    assert (done.opinions[0][0], finding["tier"], finding["disposition"]) == ("refuted", "REPRODUCED", "posted")
