@@ -33,8 +33,8 @@ def test_a_job_outlasts_a_restart_of_the_ledger(service, settings, head, monkeyp
     owner, restart, faults = jobs if step == "ground" else jobs.pushes, ExitStack(), [1] * (MAX_RETRIES + 2)
     real = getattr(owner, step)
 
-    def cut_off(*given):
-        done = real(*given)
+    def cut_off(*given, **named):
+        done = real(*given, **named)
         if faults and faults.pop():
             restart.enter_context(away(settings.database_url))
         return done
@@ -55,7 +55,9 @@ def test_a_ledger_that_is_away_for_longer_than_a_lease_counts_against_no_job(
     review, ground = service.submit(head, [QUOTED]), jobs.ground
     with ExitStack() as outage, monkeypatch.context() as patch, pytest.raises(Unfinished):
         patch.setattr(
-            jobs, "ground", lambda *given: outage.enter_context(away(settings.database_url)) or ground(*given)
+            jobs,
+            "ground",
+            lambda *given, **named: outage.enter_context(away(settings.database_url)) or ground(*given, **named),
         )
         service.runner.work_one(Queue.REVIEWS)
     if taken_over:

@@ -70,7 +70,9 @@ def test_no_order_of_arrival_loses_a_match(service, repo, head, key, monkeypatch
         if moment == receipt_comes:
             service.intake.upload(ANYONE, receipt)
 
-    monkeypatch.setattr(jobs, "ground", lambda *given: upload_if("during grounding") or ground(*given))
+    monkeypatch.setattr(
+        jobs, "ground", lambda *given, **named: upload_if("during grounding") or ground(*given, **named)
+    )
     upload_if("first")
     review = service.submit(head, [SCANNED])
     upload_if("before grounding")
@@ -206,7 +208,7 @@ def test_a_fault_of_the_sandbox_is_retried(service, head, monkeypatch):
 
 def test_work_that_always_crashes_is_tried_a_bounded_number_of_times(service, head, monkeypatch):
     calls = []
-    monkeypatch.setattr(jobs, "ground", lambda *_: calls.append(1) or 1 / 0)
+    monkeypatch.setattr(jobs, "ground", lambda *_, **__: calls.append(1) or 1 / 0)
     assert service.settled(service.submit(head, [QUOTED]))["error_code"] == "internal_error"
     assert len(calls) == 1 + MAX_RETRIES
 
@@ -214,11 +216,11 @@ def test_work_that_always_crashes_is_tried_a_bounded_number_of_times(service, he
 def test_a_worker_that_was_overtaken_stores_nothing(service, ledger, head, monkeypatch):
     ground = jobs.ground
 
-    def overtaken(*given):
+    def overtaken(*given, **named):
         with ledger.write() as connection:
             connection.exec_driver_sql("UPDATE work SET due_at = 0")
         service.die(Queue.REVIEWS)
-        return ground(*given)
+        return ground(*given, **named)
 
     monkeypatch.setattr(jobs, "ground", overtaken)
     before = service.result(review := service.submit(head, [QUOTED]))
@@ -229,13 +231,13 @@ def test_a_worker_that_was_overtaken_stores_nothing(service, ledger, head, monke
 def test_a_live_worker_renews_its_lease(ledger, settings, head, monkeypatch):
     service, ground, leases = Service(ledger, settings.model_copy(update={"lease_seconds": 1})), jobs.ground, set()
 
-    def slow(*given):
+    def slow(*given, **named):
         deadline = time.monotonic() + 30
         while len(leases) < 3 and time.monotonic() < deadline:
             with ledger.read() as connection:
                 leases.add(connection.exec_driver_sql("SELECT due_at FROM work").scalar())
             time.sleep(0.05)
-        return ground(*given)
+        return ground(*given, **named)
 
     monkeypatch.setattr(jobs, "ground", slow)
     service.settled(service.submit(head, [QUOTED]))
