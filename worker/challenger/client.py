@@ -40,9 +40,10 @@ def call(settings: ChallengerSettings, request: bytes) -> Reply | Fault:
     except TimeoutError:
         reason = f"The challenger gave no whole reply in {settings.timeout_seconds:g} s"
         return Fault("timed_out", f"{reason}; raise PROOFTIER_CHALLENGER_TIMEOUT_SECONDS.", "retry", costs=True)
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
+    # The last two are for a proxy that httpx cannot use.
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
         # Only its kind: the message may repeat the URL or a header.
-        reason = f"The call to the challenger failed ({type(error).__name__}); check PROOFTIER_CHALLENGER_URL."
+        reason = f"The challenger was not reached ({type(error).__name__}); check its URL, and any proxy."
         return Fault("endpoint_unreachable", reason, "retry", costs=not isinstance(error, httpx.ConnectError))
     if len(data) > REPLY_BYTES:
         reason = f"The challenger's reply is over {REPLY_BYTES >> 20} MiB; check PROOFTIER_CHALLENGER_URL."

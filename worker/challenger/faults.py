@@ -3,8 +3,9 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
+from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from worker.challenger.scrubbing import Scrubber
@@ -79,8 +80,8 @@ def _wait(headers: Mapping[str, str], limits: bool) -> float:
     for name, unit in (("retry-after-ms", "ms"), ("retry-after", "s")):
         if _NUMBER.fullmatch(given := headers.get(name, "").strip()):
             return float(given) * _SECONDS[unit]
-    if (date := parsedate_tz(headers.get("retry-after", ""))) and 0 < date[0] < 10_000:
-        return max(0, mktime_tz(date) - time.time())
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
     resets = {
         kind: sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(reset))
         for kind in ("requests", "tokens")
