@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from typing import NotRequired
+from typing import Annotated, NotRequired
 
-from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, FiniteFloat, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from worker.formats.reports.blocks import cleaned
@@ -27,7 +27,7 @@ class _Place(TypedDict):
 
 
 class _Grounding(TypedDict):
-    outcome: str
+    outcome: Annotated[str, BeforeValidator(lambda word: str(word).strip().lower())]
     code: NotRequired[str | None]
 
 
@@ -38,7 +38,7 @@ class _Cites(TypedDict):
 
 
 class _Finding(_Cites):
-    tier: Tier
+    tier: Annotated[Tier, BeforeValidator(lambda word: str(word).strip().upper())]
     check: NotRequired[str | None]
     related: NotRequired[list[_Cites] | None]
 
@@ -58,7 +58,7 @@ class _Summary(TypedDict):
 
 
 class Read(TypedDict):
-    status: Status
+    status: Annotated[Status, BeforeValidator(lambda word: str(word).strip().lower())]
     findings: list[_Finding]
     error: NotRequired[str | None]
     complete: NotRequired[bool | None]

@@ -135,3 +135,9 @@ def test_what_is_no_artifact_is_refused(run, here, data, why):
     done = run("score", "artifact", "--rubric", "review-result")
     assert (done.status, done.out) == (2, "")
     assert why in done.err
+
+
+def test_the_letter_case_of_a_results_words_does_not_matter(result_of, shipped):
+    result = result_of([QUOTED]) | {"status": "Done "}
+    result["findings"][0]["tier"], result["findings"][0]["grounding"]["outcome"] = "grounded", "MATCHED"
+    assert shipped(result) == (0, "PASS", 20)
