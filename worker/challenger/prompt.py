@@ -44,15 +44,19 @@ _TEXT, _SENTENCES = {"type": "string"}, {"type": "string", "maxLength": 400}
 _EXPECT = {"raises": _TEXT, "prints": _TEXT, "returns": {}, "exits": {"type": "integer"}, "hangs": {"type": "boolean"}}
 
 
-def _or_null(schema: Mapping[str, Any]) -> dict[str, Any]:
-    return {"anyOf": [schema, {"type": "null"}]}
+def _or_null(*schemas: Mapping[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [*schemas, {"type": "null"}]}
 
 
 def _object(properties: Mapping[str, Any], required: Collection[str] = ()) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
-_FORMS = {"script": _TEXT, "call": _TEXT, "args": {"type": "array", "items": {}}, "kwargs": {"type": "object"}}
+def _probe(forms: Sequence[str], **common: object) -> dict[str, Any]:
+    """One shape for each form, or a small model fills in `expect` and stops."""
+    arguments = {"args": {"type": "array", "items": {}}, "kwargs": {"type": "object"}}
+    shapes = ((form, {form: _TEXT, **(arguments if form == "call" else {}), **common}) for form in forms)
+    return _or_null(*(_object(fields, [form, *common.keys() & {"expect"}]) for form, fields in shapes))
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,10 @@ CHALLENGE = Task(
         "verdict": {"type": "string", "enum": ["refuted", "upheld", "could_not_tell"]},
         "counter_quote": _or_null(_TEXT),
         "question": _or_null(_SENTENCES),
-        "probe": _or_null(_object({**_FORMS, "expect": _object(_EXPECT)}, ["expect"])),
+        "probe": _probe(("script", "call"), expect=_object(_EXPECT)),
     },
 )
-REPAIR = Task("repair", _REPAIR, {"probe": _or_null(_object({**_FORMS, "test": _TEXT, "workdir": _TEXT}))})
+REPAIR = Task("repair", _REPAIR, {"probe": _probe(("script", "call", "test"), workdir=_TEXT)})
 
 
 def id_at(index: int) -> str:
