@@ -45,13 +45,13 @@ def print_result(result: "Result", form: ResultFormat) -> None:
         raise Unfinished("service_too_old", reason)
     if form == "github" and result["head"] is None:
         say("warning: This is of the folder as it stands, whose lines GitHub may not have; give `--head`.")
-    with _standard_output():
+    with standard_output():
         if form == "json":
             print_json(result)
         elif form == "text":
             from worker.formats.text import render
 
-            _print_text(lambda width: render(result, width))
+            print_text(lambda width: render(result, width))
         else:
             from worker.formats.outputs import OUTPUTS
 
@@ -59,13 +59,13 @@ def print_result(result: "Result", form: ResultFormat) -> None:
 
 
 def print_replay(replay: "Replay", form: Format) -> None:
-    with _standard_output():
+    with standard_output():
         if form == "json":
             print_json(replay)
         else:
             from worker.formats.text import render_replay
 
-            _print_text(lambda width: render_replay(replay, width))
+            print_text(lambda width: render_replay(replay, width))
 
 
 def conclude(result: "Result", form: ResultFormat) -> NoReturn:
@@ -95,7 +95,7 @@ def _bar(steps: Iterable[T], total: int, description: str) -> Iterator[T]:
         yield from bar.track(steps, total)
 
 
-def _print_text(render: "Callable[[int], Iterable[Text]]") -> None:
+def print_text(render: "Callable[[int], Iterable[Text]]") -> None:
     from rich.console import Console
 
     console = Console(soft_wrap=True)
@@ -109,7 +109,7 @@ def _print_text(render: "Callable[[int], Iterable[Text]]") -> None:
 
 
 @contextmanager
-def _standard_output() -> Iterator[None]:
+def standard_output() -> Iterator[None]:
     """Typer and Rich both exit with 1 on a closed pipe, and 1 is a verdict."""
     try:
         yield

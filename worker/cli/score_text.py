@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
-from worker.cli.output import Format, _print_text, _standard_output, print_json
+from worker.cli.output import Format, print_json, print_text, standard_output
 from worker.formats.terminal import no_command, one_line
 from worker.rubrics.overrides import Rate, Rates
 from worker.rubrics.scorecard import Found, Scorecard
@@ -15,11 +15,11 @@ _MOST_TALLIES = 10
 
 
 def show(value: object, rows: Iterable[Text], form: Format) -> None:
-    with _standard_output():
+    with standard_output():
         if form == "json":
             print_json(value)
         else:
-            _print_text(lambda _: rows)
+            print_text(lambda _: rows)
 
 
 def score_rows(card: Scorecard) -> Iterator[Text]:
