@@ -16,7 +16,7 @@ from worker.formats.masking import Mask
 from worker.model.context import Context
 from worker.model.review import Case
 from worker.model.witness import Witness
-from worker.pipeline.secrets import _strings
+from worker.pipeline.secrets import strings_in
 from worker.sources.checkout import Checkout
 
 TEXT_CHARACTERS = 2000
@@ -34,7 +34,7 @@ def batch_of(
     carve_outs = [{"reason": each.reason, "paths": each.paths, "kinds": each.kinds} for each in policy.carve_outs]
     notes = [{"role": role, "note": note} for role, notes in policy.notes.items() for note in notes]
     # Whole files and whole texts: a window may lie inside a key, and a cut may fall in one.
-    texts = [text.encode(errors="replace") for text in _strings([items, carve_outs, notes])]
+    texts = [text.encode(errors="replace") for text in strings_in([items, carve_outs, notes])]
     texts += (side.data for file in files.values() if file for side in (file.head, file.base) if side)
     found = (secret.value for text in texts for secret in find_secrets(text.replace(b"\r\n", b"\n")))
     mask = Mask({*found, *context.secrets, *Scrubber(settings).credentials})

@@ -69,7 +69,7 @@ def unchecked(case: Case) -> Iterator[Witness]:
     if not case.stands:
         return
     probed, joined = _strongest(case, "reproduction"), _strongest(case, "verification")
-    if probed and never_judged(probed):
+    if probed and never_judged(probed) and not _is_spare(probed):
         yield probed
     if joined and joined.outcome == "not_run":
         yield joined
@@ -88,8 +88,13 @@ def _strongest(case: Case, step: Step) -> Witness | None:
     joined = {witness.evidence["receipt"] for witness in tried if witness.outcome == "no_match"}
     return max(
         (seen for seen in tried if not (seen.outcome == "not_run" and seen.evidence.get("receipt") in joined)),
-        key=lambda witness: (_STRENGTH.index(witness.outcome), _closeness(witness)),
+        key=lambda witness: (not _is_spare(witness), _STRENGTH.index(witness.outcome), _closeness(witness)),
     )
+
+
+def _is_spare(witness: Witness) -> bool:
+    """A probe of the challenger's that earned nothing. Nobody asked for it, so it hides no other and is no gap."""
+    return witness.evidence.get("written_by") == "challenger" and witness.tier == "MODEL"
 
 
 def _closeness(witness: Witness) -> int:

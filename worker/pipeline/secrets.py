@@ -41,7 +41,7 @@ def masked(result: Result, review: Review) -> Result:
     later += (seen.evidence for case in review.cases for seen in case.witnesses if seen.step in _LATER_STEPS)
     if review.context is None:
         later += [_written(review.cases), [each[0] for each in _source(review.cases)]]
-    secrets = _found(_strings(later)).union(review.context.secrets if review.context else ())
+    secrets = _found(strings_in(later)).union(review.context.secrets if review.context else ())
     if not secrets:
         return result
     from worker.formats.masking import Mask
@@ -62,7 +62,7 @@ def _written(cases: Sequence[Case]) -> list[str | None]:
         finding = case.finding
         texts += finding.title, finding.body, finding.quote, finding.suggestion
         if finding.related or finding.claim or finding.probe:
-            texts += _strings([[place.quote for place in finding.related], dict(finding.claim or {}), finding.probe])
+            texts += strings_in([[place.quote for place in finding.related], dict(finding.claim or {}), finding.probe])
     return texts
 
 
@@ -96,7 +96,7 @@ def _around(source: Source, path: str, runs: Sequence[Lines]) -> Iterator[str]:
                 yield secret.value
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings_in(value: object) -> Iterator[str]:
     waiting = [value]
     while waiting:
         each = waiting.pop()

@@ -124,3 +124,15 @@ def test_no_refutation_suppresses_what_was_reproduced(challenged):
     done = challenged([answering(verdict="refuted", counter_quote=GUARD)], [{**TRUE, "probe": WORKS}])
     (finding,) = done.result["findings"]
     assert (done.opinions[0][0], finding["tier"], finding["disposition"]) == ("refuted", "REPRODUCED", "posted")
+
+
+def test_a_written_probe_that_does_not_parse_is_no_gap(challenged):
+    done = challenged([answering(probe={**WORKS, "script": "import ("})], repairs=0)
+    assert (done.codes("reproduction"), done.result["complete"]) == (["probe_syntax"], True)
+
+
+def test_a_failed_repair_does_not_hide_the_reviewers_attempt(challenged):
+    done = attempted(challenged, MISSES, "probe_syntax")
+    failed = Witness("reproduction", "not_reproduced", "behaviour_differs", "", {"written_by": "challenger"})
+    done.cases["true"].witnesses.append(failed)
+    assert done.result["findings"][0]["reproduction"]["code"] == "probe_syntax"
