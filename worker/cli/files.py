@@ -1,6 +1,5 @@
 """Files named on the command line."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -55,11 +54,16 @@ def read_file(file: Path) -> bytes:
 
 def read_findings(path: Path) -> bytes:
     """A reviewer's file as it is. A folder of reports, or its manifest, becomes a submission with `specialists`."""
-    if str(path) == "-" or not (os.path.isdir(path) or (path.name.lower() == MANIFEST and os.path.isfile(path))):
+    try:
+        is_folder = str(path) != "-" and path.is_dir()
+        is_manifest = path.name.lower() == MANIFEST and path.is_file()
+    except OSError:
+        is_folder = is_manifest = False
+    if not (is_folder or is_manifest):
         return read_file(path)
     from worker.formats.reports.folder import read_folder
 
-    return read_folder(path if path.is_dir() else path.parent)
+    return read_folder(path if is_folder else path.parent)
 
 
 def read_key(file: Path, reader: Callable[[bytes], T]) -> T:

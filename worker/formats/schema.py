@@ -2,25 +2,43 @@
 
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, TypeAdapter
 
 from worker.formats.settings_file import REMARKS, SettingsFile
 from worker.model.finding import Finding
-from worker.model.result import Result
+from worker.model.result import Result, SelfReview
 from worker.model.submission import Subject
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
-class Submission(Subject):
-    """Findings, and the code that they are about."""
+class Specialist(BaseModel):
+    """One reviewer of the roster. What is given here outranks what its report says."""
 
-    findings: list[Finding]
+    name: str = Field(description="Its findings are those of its report, and those whose `specialist` is this.")
+    area: str | None = None
+    output_file: str | None = Field(None, description="The name of the report that it was to write.")
+    required_sections: list[str] = []
+    report: str | None = Field(None, description="The report's Markdown text.")
+    files_assigned: list[str] | NonNegativeInt | None = None
+    files_read: list[str] | NonNegativeInt | None = None
+    files_skipped: list[str] | NonNegativeInt | None = None
+    self_review: SelfReview | None = None
+    withdrawn: NonNegativeInt | list[JsonValue] | None = Field(None, description="Findings that it took back.")
+
+
+class Submission(Subject):
+    """Findings or specialists' reports, and the code that they are about."""
+
+    findings: list[Finding] = Field([])
+    specialists: list[Specialist] = Field([])
+    unlisted_reports: list[str] = Field([], description="Files beside the reports that no specialist answers for.")
 
 
 def submission_schema() -> dict[str, Any]:
     schema = TypeAdapter[Submission | list[Finding]](Submission | list[Finding]).json_schema()
     schema["$defs"]["Finding"]["anyOf"] = [{"required": ["title"]}, {"required": ["body"]}]
+    schema["$defs"]["Submission"]["anyOf"] = [{"required": ["findings"]}, {"required": ["specialists"]}]
     return _DIALECT | {"title": "prooftier submission"} | schema
 
 

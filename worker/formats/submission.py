@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from worker.formats.document import folded
+from worker.formats.reports.intake import parse_with_reports, take_roster
 from worker.formats.reviewers import Form
 from worker.formats.reviewers.interface import Skipped, Unreadable
-from worker.formats.reviewers.reading import entries_of, parse, unknown_shape
+from worker.formats.reviewers.reading import entries_of, unknown_shape
 from worker.formats.reviewers.table import KNOWN
 from worker.model import limits
 from worker.model.digest import digest
@@ -56,8 +57,10 @@ def read_submission(data: bytes, form: Form | None = None, given: Given | None =
 
 
 def _read(data: bytes, form: Form | None, given: Given | None) -> Submission:
-    form, documents = parse(data, form)
+    form, documents, roster = parse_with_reports(data, form)
     entries, beside = _split(documents[0] if len(documents) == 1 else None)
+    if form == "prooftier" and roster is None and (roster := take_roster(beside, entries)):
+        entries = entries or []
     subject, outer = _subject(beside, given or {})
     unread = [(-1, value) for value in outer.values()]
     warnings = [f"Left out of the submission: {note}." for note in outer]
@@ -67,6 +70,8 @@ def _read(data: bytes, form: Form | None, given: Given | None) -> Submission:
         entries = list(islice(entries_of(form, documents), limits.FINDINGS + 1))
     elif entries is None:
         raise unknown_shape('The submission is neither a list of findings nor an object with a "findings" list')
+    if roster:
+        entries, warnings = [*entries, *roster.findings], warnings + roster.warnings
     if len(entries) > limits.FINDINGS:
         raise TooLarge("too_many_findings", f"The submission has over {limits.FINDINGS:,} findings; split it.")
     findings: list[Finding] = []
@@ -90,7 +95,9 @@ def _read(data: bytes, form: Form | None, given: Given | None) -> Submission:
         raise _all_rejected(rejected[0], form)
     findings = _with_unique_ids(findings)
     warnings += [f"Not read as a finding, being {why}: index {_some(indexes)}." for why, indexes in skipped.items()]
-    return Submission(subject, findings, rejected, warnings + _warnings(findings, notes), sorted(map(digest, unread)))
+    warnings += _warnings(findings, notes)
+    accounts = roster.accounts if roster else []
+    return Submission(subject, findings, rejected, warnings, sorted(map(digest, unread)), accounts)
 
 
 def _split(document: object) -> tuple[list[object] | None, dict[str, Any]]:
@@ -98,8 +105,8 @@ def _split(document: object) -> tuple[list[object] | None, dict[str, Any]]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None, {}
     beside = dict(document)
-    entries = beside.pop(next((key for key in document if folded(key) == "findings"), ""), None)
-    return entries if isinstance(entries, list) else None, beside
+    key = next((key for key in document if folded(key) == "findings"), "")
+    return beside.pop(key) if isinstance(beside.get(key), list) else None, beside
 
 
 def _subject(beside: dict[str, Any], given: Given) -> tuple[Subject, _LeftOut]:

@@ -33,4 +33,10 @@ class Submission:
     def identify(self) -> str:
         """The review's id: of what was sent, less absent fields, and never of words that a release may change."""
         parts = [part.model_dump(exclude_defaults=True) for part in (self.subject, *self.findings)]
-        return digest([parts, self.unread])[:32]
+        # An account's reasons are such words. Its unread parts count by their place and text.
+        roster = [
+            {**account, "seal": account["seal"] and {**account["seal"], "fault": None}}
+            | {"unread": [(each["line"], each["text"]) for each in account["unread"]]}
+            for account in self.roster
+        ]
+        return digest([parts, self.unread, *roster])[:32]

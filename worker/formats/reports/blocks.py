@@ -21,6 +21,7 @@ _BOLD_LINE = re.compile(r"[^\w*`]{0,8}(?:\d{1,4}[.)] )?(\*\*|__)((?:(?!\1).)++)\
 _SUMMARY = re.compile(r"<summary>(.{1,500}?)</summary>", re.IGNORECASE)
 _HTML_HEADING = re.compile(r"<h([1-6])>(.{1,500}?)</h\1>", re.IGNORECASE)
 _LAYOUT = re.compile(r"</?(?:details|blockquote|summary|sub|b|strong)(?: open)?>|<!--[^<>]*+>", re.IGNORECASE)
+_YAML_KEY = re.compile(r"[a-z_-]{1,40}+:(?: |$)")
 _CHECKBOX = re.compile(r"\[[ xX]\] +")
 _BULLET = re.compile(r"^([ \t]*+)[•●◦] ")
 
@@ -55,6 +56,10 @@ def blocks_of(text: str) -> list[Block]:
     text = cleaned(text)
     refuse_if_too_large([text])
     lines = unwrapped(dedent(text).split("\n"))
+    # Front matter holds no findings, and its keys would read as their fields.
+    if lines[0] == "---" and "---" in lines[1:] and _YAML_KEY.match(lines[1]):
+        end = lines.index("---", 1) + 1
+        lines[:end] = [""] * end
     code = []
     for fence in fences_in(lines):
         lines[fence.start : fence.end] = [fence.before] + [""] * (fence.end - fence.start - 1)

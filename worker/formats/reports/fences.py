@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from textwrap import dedent
 
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*+)$")
 _MARKERS = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)?")
@@ -55,10 +54,16 @@ def _fences(lines: list[str], is_wary: bool) -> list[Fence]:
         before, mark, info = opening
         quoted = before.count(">") if before.lstrip().startswith(">") else 0
         stop, closed = _end(lines, at + 1, mark, info.lower() in _MARKDOWN, quoted, is_wary)
-        code = dedent("\n".join(_unquoted(line, quoted) for line in lines[at + 1 : stop])).strip("\n")
+        code = _less_margin([_unquoted(line, quoted) for line in lines[at + 1 : stop]], _unquoted(before, quoted))
         fences.append(Fence(at, stop + closed, before, info, code, closed))
         at = stop + closed
     return fences
+
+
+def _less_margin(lines: list[str], before: str) -> str:
+    """The code keeps what indentation it has beyond its fence's."""
+    margin = min([len(before), *(len(line) - len(line.lstrip()) for line in lines if line.strip())])
+    return "\n".join(line[margin:] for line in lines).strip("\n")
 
 
 def _end(lines: list[str], start: int, mark: str, nests: bool, quoted: int, is_wary: bool) -> tuple[int, bool]:

@@ -41,6 +41,10 @@ def seal_fields(text: str) -> dict[str, str] | None:
     return found
 
 
+def seal_line(text: str) -> int:
+    return max(at for at, line in enumerate(cleaned(text).split("\n"), 1) if SEAL.match(line))
+
+
 def seal_of(fields: dict[str, str] | None) -> Seal:
     if fields is None:
         return Seal(status="missing", fault=None, findings=None, confidence=None)

@@ -3,5 +3,14 @@
 from typing import Literal
 
 Form = Literal[
-    "prooftier", "pr-agent", "clawpatch", "codex", "claude-code-security-review", "rdjson", "rdjsonl", "github", "sarif"
+    "prooftier",
+    "pr-agent",
+    "clawpatch",
+    "codex",
+    "claude-code-security-review",
+    "rdjson",
+    "rdjsonl",
+    "github",
+    "sarif",
+    "markdown",
 ]

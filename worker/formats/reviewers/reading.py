@@ -33,6 +33,8 @@ def parse(data: bytes, form: Form | None) -> tuple[Form, list[object]]:
         _refuse_error_reports(documents)
     if form in (None, "prooftier") and len(documents) > 1:
         read_json(data, _WHAT)  # To say where the first value ends.
+    if form is None and any(isinstance(each, dict) and "teammates" in each for each in documents):
+        raise BadInput("unknown_shape", "This is a manifest with no reports; give the folder that holds it and them.")
     if form is None:
         raise unknown_shape("The submission is in no known format")
     return form, documents

@@ -36,7 +36,7 @@ FORMATS: dict[Form, Format] = {
     "github": Format("github", entry_marks=("diff_hunk user", "diff_hunk commit_id", "pull_request_url path")),
     "sarif": Format("sarif", ("runs",)),
 }
-KNOWN = ", ".join(["prooftier", *FORMATS])
+KNOWN = ", ".join(["prooftier", *FORMATS, "markdown"])
 
 # Enough to see past damaged entries, and it bounds the work on a file of no known format.
 _ENTRIES_LOOKED_AT = 100
@@ -51,6 +51,8 @@ def form_of(documents: list[object]) -> Form | None:
     if own and any(_is_own(_keys(entry)) for entry in own):
         return "github" if own is first and all(_is_comment(_keys(entry)) for entry in own) else "prooftier"
     outer = _keys(first)
+    if own is None and len(documents) == 1 and "specialists" in outer:
+        return "prooftier"
     entries = [_keys(entry) for entry, _ in zip(_entries(documents), range(_ENTRIES_LOOKED_AT), strict=False)]
     for name, known in FORMATS.items():
         # Beside `findings`, a key such as `review` or `source` is a submission's stray field.

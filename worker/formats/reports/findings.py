@@ -1,0 +1,205 @@
+"""Which parts of a report are findings. What looks like one is read, or else named as unread."""
+
+import re
+from dataclasses import dataclass, replace
+
+from worker.formats.reports.finding import Setting, finding_of
+from worker.formats.reports.heads import head_of
+from worker.formats.reports.outline import words
+from worker.formats.reports.shapes import divide, grouped, has_place_field, is_group, is_labelled, is_sure, trailing
+from worker.formats.reports.statements import is_nothing
+from worker.formats.reports.tree import Node
+from worker.formats.reports.vocabulary import Role
+from worker.formats.reviewers.interface import Mapped
+from worker.model import limits
+from worker.model.errors import TooLarge
+from worker.model.roster import Unread
+
+_SILENT: frozenset[Role | None] = frozenset({"quiet", "withdrawn", "self_review", "files"})
+# These repeat findings, so they count only for what stands nowhere else.
+_ECHOING: frozenset[Role | None] = frozenset({"summary", "advice", "unverified"})
+_WITHDRAWN = re.compile(
+    r"^\W{0,4}~~|[\[(*](?:withdrawn|retracted)[\])*:]|^\W{0,4}status\W{1,6}(?:withdrawn|retracted)", re.IGNORECASE
+)
+_AS_DATA = re.compile(r'"(?:path|file|file_path|relevant_file)"\s*+:|^\s*+(?:- )?relevant_file:', re.MULTILINE)
+_NARRATION = re.compile(
+    r"\W{0,4}(?:I |we )?(?:have |also )?(?:reviewed|checked|read|verified|examined|looked|scope)\b", re.IGNORECASE
+)
+_A_REPORT = re.compile(r"\b(?:review|report|audit)\b", re.IGNORECASE)
+_SHOWN = 120
+
+
+@dataclass(frozen=True)
+class _Around:
+    setting: Setting
+    role: Role | None = None
+
+
+class Findings:
+    def __init__(self, root: Node) -> None:
+        self.read: list[Mapped] = []
+        self.unread: list[Unread] = []
+        # Findings that are struck out where they stand.
+        self.withdrawn = 0
+        self._known: set[object] = set()
+        self._echoes: list[tuple[Node, Mapped, Role | None]] = []
+        self._first = next((node for node in root.children if node.block.kind == "heading"), None)
+        self._within(root, _Around(Setting()))
+        for echo in self._echoes:
+            self._echo(*echo)
+        for node in root.descendants():
+            self._hidden(node)
+        self.unread.sort(key=lambda unread: unread["line"])
+
+    def _within(self, parent: Node, around: _Around) -> None:
+        before, prose, inner = self._count(), list[Node](), around
+        children = grouped(parent.children)
+        for at, node in enumerate(children):
+            if node.role:
+                inner = self._section(node, around)
+            elif around.role in _SILENT or node.block.kind == "code":
+                continue
+            elif node.is_leaf and node.block.kind != "row":
+                if node.head.is_placed and not _NARRATION.match(node.block.text) and not is_nothing(node.block.text):
+                    self._take(replace(node, children=trailing(children, at)), inner)
+                else:
+                    prose.append(node)
+            else:
+                self._candidate(node, inner)
+        if (
+            parent.rating
+            and prose
+            and self._count() == before
+            and not any(is_nothing(each.block.text) for each in prose)
+        ):
+            self._take(
+                replace(
+                    prose[0],
+                    children=trailing(children, next(at for at, each in enumerate(children) if each is prose[0])),
+                ),
+                around,
+            )
+
+    def _section(self, node: Node, around: _Around) -> _Around:
+        """Gives what holds for the headings after it, which an empty section was meant to hold."""
+        if around.role in ("withdrawn", "self_review"):
+            return around
+        role = node.role
+        if node is self._first and role == "summary" and "review" in words(node.block.text):
+            role = None
+        elif around.role in _ECHOING and role == "findings":
+            role = "advice"
+        inner = _Around(replace(around.setting, severity=node.rating or around.setting.severity), role)
+        if role in ("quiet", "files"):
+            for child in node.children:
+                if child.block.kind == "heading" and not child.role and (is_sure(child) and has_place_field(child)):
+                    self._candidate(child, around)
+        self._within(node, inner)
+        is_flat = node.rating and not node.children
+        return inner if is_flat else around
+
+    def _candidate(self, node: Node, around: _Around) -> None:
+        if is_nothing(node.head.rest) and not (node.head.id or has_place_field(node)):
+            self._within(node, replace(around, role=None) if around.role == "findings" else around)
+        elif is_group(node):
+            self._within(node, _under(node, around))
+        else:
+            self._take(node, around)
+
+    def _take(self, node: Node, around: _Around) -> None:
+        parts, others = list[Node](), list[Node]()
+        divide(node, parts, others)
+        if any(_WITHDRAWN.search(each.block.text) for each in [node, *node.fields()]):
+            self.withdrawn += 1
+        else:
+            finding = finding_of(node, parts, around.setting)
+            if node.block.kind == "row" or around.role in _ECHOING:
+                self._echoes.append((node, finding, around.role))
+            elif is_labelled(node) or finding.get("line") or _is_listed(node, finding, around):
+                self._keep(node, finding)
+        if others:
+            self._within(replace(node, children=others, rating=None), around)
+
+    def _echo(self, node: Node, finding: Mapped, role: Role | None) -> None:
+        if not self._known.isdisjoint(_marks(finding)):
+            return
+        is_row = node.block.kind == "row"
+        if (
+            is_row
+            and not any(each.head.field in ("issue", "title") for each in node.children)
+            and not finding.get("line")
+        ):
+            return
+        if role in ("summary", "unverified"):
+            if finding.get("line") and (role == "unverified" or is_labelled(node)):
+                where = "among unverified observations" if role == "unverified" else "only in a summary"
+                self._name(node, f"it stands {where}")
+        elif finding.get("line"):
+            self._keep(node, finding, is_echo=True)
+        elif role != "advice" and (is_labelled(node) or role == "findings"):
+            # With no place, a row of an overview cannot be told from the finding that it words otherwise.
+            is_overview = self._known and not finding["path"] and not finding["id"]
+            if not is_overview:
+                self._keep(node, finding, is_echo=True)
+
+    def _keep(self, node: Node, finding: Mapped, is_echo: bool = False) -> None:
+        if not is_echo:
+            self._known.update(_marks(finding))
+        if finding["path"] is None:
+            self._name(node, "it names no file")
+        elif finding["title"] is None and finding["body"] is None:
+            self._name(node, "it says nothing of its place")
+        else:
+            self.read.append(finding)
+        if self._count() > limits.FINDINGS:
+            raise TooLarge("too_many_findings", f"The report has over {limits.FINDINGS:,} findings; split it.")
+
+    def _hidden(self, node: Node) -> None:
+        block = node.block
+        if block.kind == "too_deep":
+            self._name(node, "it is nested too deeply")
+        elif block.kind == "code":
+            for offset, line in enumerate(block.text.split("\n"), 1):
+                head = head_of(line) if line.lstrip().startswith(("#", "-", "*", "[", *"123456789")) else None
+                is_finding = head and head.is_placed and head.title and (head.id or not block.closed)
+                if head and is_finding and not line.startswith("# ") and head.id not in self._known:
+                    why = "it stands inside a code block"
+                    self.unread.append(Unread(line=block.line + offset, text=_shown(line), why=why))
+            if not self.read and _AS_DATA.search(block.text):
+                self._name(node, "it is data in a code block, which is read only as a file of its own")
+
+    def _name(self, node: Node, why: str) -> None:
+        self.unread.append(Unread(line=node.block.line, text=_shown(node.block.text), why=why))
+
+    def _count(self) -> int:
+        return len(self.read) + len(self.unread) + len(self._echoes) + self.withdrawn
+
+
+def _under(group: Node, around: _Around) -> _Around:
+    head, role = group.head, around.role
+    path = head.places[0].path if len(head.places) == 1 else None
+    if role == "summary" and group.block.kind == "heading":
+        role = "advice"
+    elif role is None and path and not head.title and not head.field:
+        role = "findings"
+    return _Around(Setting(head.severity or around.setting.severity, path or around.setting.path), role)
+
+
+def _is_listed(node: Node, finding: Mapped, around: _Around) -> bool:
+    """With no label and no line, it is a finding by where it stands or by what it shows."""
+    if around.role == "findings":
+        return node.block.kind != "heading" or bool(node.children) or not node.head.places
+    is_filed = has_place_field(node) and not _A_REPORT.search(node.head.rest)
+    return bool(finding["path"] and (finding["quote"] or node.head.is_numbered or is_filed))
+
+
+def _shown(text: str) -> str:
+    text = " ".join(text[: _SHOWN * 2].replace("**", "").split())
+    return text if len(text) <= _SHOWN else text[: _SHOWN - 1] + "…"
+
+
+def _marks(finding: Mapped) -> list[object]:
+    """What another mention of the same finding would share with it."""
+    name = (finding["path"] or "").rpartition("/")[2]
+    place = (name, finding["line"]) if finding.get("line") else None
+    return [mark for mark in (finding["id"], place, words(finding["title"] or "")) if mark]

@@ -1,0 +1,39 @@
+"""One Markdown report, read."""
+
+from dataclasses import dataclass
+
+from worker.formats.reports.blocks import blocks_of
+from worker.formats.reports.claims import Claims, claims_in
+from worker.formats.reports.findings import Findings
+from worker.formats.reports.outline import Section, sections
+from worker.formats.reports.seal import seal_fields, seal_line, seal_of
+from worker.formats.reports.statements import says_clean
+from worker.formats.reports.tree import tree_of
+from worker.formats.reviewers.interface import Mapped
+from worker.model.result import Seal
+from worker.model.roster import Unread
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Mapped]
+    unread: list[Unread]
+    seal: Seal
+    sections: list[Section]
+    claims: Claims
+    # False for an error message, say: no finding, no valid seal, and no word that it found nothing.
+    is_review: bool
+
+
+def read_report(text: str, listed: int = 0) -> Report:
+    """`listed` counts the findings that its author handed in beside it."""
+    blocks = blocks_of(text)
+    root, fields = tree_of(blocks), seal_fields(text)
+    found, seal, claims = Findings(root), seal_of(fields), claims_in(root, fields or {})
+    claims.withdrawn = max(claims.withdrawn, found.withdrawn)
+    seen, unread = len(found.read) + len(found.unread) + listed, found.unread
+    if (counted := seal["findings"] or 0) > seen:
+        why = f"the seal counts {counted:,} and the report shows {seen:,}"
+        unread = [*unread, Unread(line=seal_line(text), text=f"SEAL: findings: {counted}", why=why)]
+    is_review = bool(seen or unread) or seal["status"] == "valid" or says_clean(root)
+    return Report(found.read, unread, seal, sections(text, blocks), claims, is_review)

@@ -1,0 +1,59 @@
+"""A report's word that it found nothing. Without it, text with no finding is no review."""
+
+import re
+
+from worker.formats.reports.outline import words
+from worker.formats.reports.places import places_in
+from worker.formats.reports.tree import Node
+
+_THINGS = r"(?:issues?|findings?|problems?|bugs?|defects?|vulnerabilit(?:y|ies)|concerns?|regressions?|comments)"
+_NOTHING = re.compile(
+    r"(?:none|n a|nil|nothing|0)(?: (?:found|identified|noted|detected|observed|to \w+|of note|at|in|for|this|these|"
+    rf"the|level|severity|time|review|change|{_THINGS}))*+"
+    rf"|(?:there (?:are|were) |(?:i |we )?found )?no (?:\w+ ){{0,5}}?(?:{_THINGS}|blockers|warnings|suggestions"
+    rf"|nits|questions|items)\b.*"
+    r"|lgtm|looks good(?: to me)?"
+)
+_CLEAN = re.compile(
+    rf"\b(?:no|zero|(?:not|n t) (?:find|identify|see|spot) any) ((?:\w+ ){{0,4}}?){_THINGS}\b|\bfindings "
+    rf"(?:none|0)$|^0 {_THINGS}"
+    r"|\blgtm\b|(?<!not )\blooks good(?: to me)?$|\b(?:found nothing|nothing to (?:report|flag))\b"
+)
+# "No limit on comments" is a finding.
+_A_LACK = re.compile(
+    rf"no (?:(?!{_THINGS}|blockers|warnings|suggestions|items)\w+ ){{1,5}}(?:on|for|of|in|to|causes?) "
+)
+_PLAINLY = re.compile(r"none\b|lgtm|no (?:issues|findings|problems)\b")
+_ONLY_SOME = re.compile(r"\b(?:critical|major|blocking|high|other|more|further|additional|p\d)\b")
+_EXCEPT = re.compile(r"\b(?:but|however|except|although|apart from|other than|yet|so far)\b")
+_FAILED = re.compile(
+    r"^(?:\w+ )?(?:error|fatal|traceback)\b(?! handling| paths?| messages?)|\brate limit(?:ed| exceeded"
+    r"| reached)\b|\btimed out\b"
+    r"|\b(?:could not|couldn t|cannot|can t|unable to|failed to|not able to) (?:\w+ )?(?:review|read|access"
+    r"|complete|finish|open|run)"
+)
+_SENTENCE_END = re.compile(r"[.!;] ")
+_LONGEST_SENTENCE = 400
+
+
+def is_nothing(text: str) -> bool:
+    """Such as "None" or "No critical issues" under a severity."""
+    opening = words(_SENTENCE_END.split(text[:_LONGEST_SENTENCE].partition(" \u2014 ")[0], maxsplit=1)[0])
+    if _A_LACK.match(opening) or (any(place.line for place in places_in(text)) and not _PLAINLY.match(opening)):
+        return False
+    return (bool(_NOTHING.fullmatch(opening)) and not _EXCEPT.search(opening)) or text.strip() in ("-", "\u2014")
+
+
+def says_clean(root: Node) -> bool:
+    """In so many words, or with "None" under each heading for findings; and nothing says that the review broke off."""
+    nodes = [node for node in root.descendants() if node.block.kind != "code"]
+    sentences = [words(each[:_LONGEST_SENTENCE]) for node in nodes for each in _SENTENCE_END.split(node.block.text)]
+    if any(map(_FAILED.search, sentences)):
+        return False
+    for sentence in sentences:
+        if (found := _CLEAN.search(sentence)) and not (
+            _A_LACK.match(found[0]) or _ONLY_SOME.search(found[1] or "") or _EXCEPT.search(sentence)
+        ):
+            return True
+    lists = [node for node in nodes if node.role == "findings" and not any(child.role for child in node.children)]
+    return bool(lists) and all(any(is_nothing(child.block.text) for child in node.children) for node in lists)
