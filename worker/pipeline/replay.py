@@ -28,7 +28,8 @@ def replay(proof: StoredProof, checkout: Checkout, *, any_image: bool = False) -
         raise BadInput("source_unreadable", str(error)) from None
     if again.code == "image_missing" and not any_image:
         raise Unfinished(again.code, f"This engine lacks the proof's image {stored.image_digest}; {_OR_ELSE}.")
-    witness = Witness("reproduction", again.outcome, again.code, again.reason, again.evidence())
+    author = {} if stored.written_by == "reviewer" else {"written_by": stored.written_by}
+    witness = Witness("reproduction", again.outcome, again.code, again.reason, again.evidence() | author)
     if again.retry or outcomes.never_judged(witness):
         raise Unfinished(again.code, again.reason)
     setting = again.setting

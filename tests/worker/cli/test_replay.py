@@ -85,3 +85,8 @@ def test_bad_input_gets_one_sentence(stored, repo):
     assert "no proof of quoted" in refusal(prooftier("replay", file, "quoted", *flags))
     assert "`image_digest` cannot be read" in refusal(prooftier("replay", file, "probed", *flags))
     assert "not a result" in refusal(prooftier("replay", "-", "probed", input=json.dumps([PROBED])))
+
+
+def test_a_replay_keeps_the_probes_author(stored):
+    again = json.loads(prooftier(*stored([PROBED], written_by="challenger"), "--format", "json").stdout)
+    assert (again["holds"], again["reproduction"]["written_by"]) == (True, "challenger")
