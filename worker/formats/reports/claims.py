@@ -24,7 +24,7 @@ _KIND = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 _COUNT = re.compile(r"[\s*`]*+(\d{1,9})(?:(?: ?/ ?| of | out of )(\d{1,9}))?(?![\w./-]*[A-Za-z/])")
 _WITHDRAWN = re.compile(
     r"\b(?:withdrawn|withdrew|retracted|deleted)(?: findings)?[*\"]{0,2}[:=]?[* ]{1,4}(\d{1,6})\b"
-    r"|\b(\d{1,6}) (?:findings? )?(?:w(?:as|ere) )?(?:withdrawn|retracted)\b",
+    r"|(?<![\w#-])(\d{1,6}) (?:findings? )?(?:w(?:as|ere) )?(?:withdrawn|retracted)\b",
     re.IGNORECASE,
 )
 _STRUCK = re.compile(r"\b(?:withdrawn|withdrew|retracted)\b|\| \W{0,2}deleted\b", re.IGNORECASE)
@@ -127,7 +127,8 @@ def _withdrawn(section: Node) -> int:
     if section.role == "withdrawn":
         entries = [node for node in _entries(section) if not is_nothing(node.block.text) and not node.head.field]
         return sum(not node.is_leaf or node.block.kind == "row" for node in entries)
-    lines = [node.block.text for node in section.descendants() if not node.role]
+    # A row's cells repeat its line.
+    lines = list({node.block.line: node.block.text for node in reversed(list(section.descendants()))}.values())
     stated = [_counted(line) for line in lines if _WITHDRAWN.search(line)]
     return max(stated) if stated else sum(bool(_STRUCK.search(line)) and not _says_none(line) for line in lines)
 

@@ -33,6 +33,7 @@ _SELF_REVIEWS: dict[str, SelfReview] = {
 }
 _KINDS: tuple[Kind, ...] = ("assigned", "read", "skipped")
 _SHOWN_KEY_LENGTH = 80
+_MOST_COUNTED = 10**9
 
 
 @dataclass
@@ -92,14 +93,19 @@ def _set(entry: Entry, name: str, value: object) -> str | None:
         entry.self_review = _SELF_REVIEWS.get(str(value).strip().lower())
         return None if entry.self_review else "logged, unlogged or none"
     elif name == "withdrawn":
-        entry.withdrawn = len(value) if isinstance(value, list) else whole_number(value)
+        entry.withdrawn = len(value) if isinstance(value, list) else _count(value)
         return "a count or a list" if entry.withdrawn is None else None
-    elif (count := whole_number(value)) is None and listed is None:
+    elif (count := _count(value)) is None and listed is None:
         return "a count or a list of paths"
     # A pattern does not say how many files it stands for.
     elif count is not None or not any("*" in path or path.endswith("/") for path in listed or []):
         entry.files[next(kind for kind in _KINDS if kind == name)] = listed or [] if count is None else count
     return None
+
+
+def _count(value: object) -> int | None:
+    number = whole_number(value.strip() if isinstance(value, str) else value)
+    return number if number is not None and 0 <= number <= _MOST_COUNTED else None
 
 
 def _texts(value: object) -> list[str] | None:

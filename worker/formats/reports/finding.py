@@ -24,7 +24,7 @@ _NEXT_FIELD = re.compile(r"(?<=[ |·,])(?=\*\*[A-Za-z ()]{2,20}+(?::\*\*|\*\*:))
 _CWE = re.compile(r"\bCWE[- :]?(\d{1,5})\b", re.IGNORECASE)
 _SHARE = re.compile(r"(\d{0,3}\.?\d{1,9}) ?(%|/ ?100?\b)?")
 _SURENESS = {"proven": "high", "certain": "high", "confirmed": "high", "likely": "medium", "uncertain": "low"}
-_SPAN = re.compile(r"(`++)([^`]++)`++")
+_SPAN = re.compile(r"(?<!`)(`++)([^`]++)`++")
 _FIRST_WORD = re.compile(r"[^\W_]++")
 # These have fields of their own, so the body leaves them out.
 _TAKEN: frozenset[Field | None] = frozenset({"line", "severity", "category", "confidence", "id", "title"})
@@ -42,7 +42,7 @@ def finding_of(node: Node, parts: list[Node], setting: Setting) -> Mapped:
     """`parts` is all that the node holds. The path is None if nothing names a file."""
     nodes = [each for part in [node, *parts] for each in _apart(part)]
     used = list(uses(nodes))
-    values = {each.head.field: each.head.rest.strip(" *`|·,") for each in reversed(_filled(nodes))}
+    values = {each.head.field: _value(each) for each in reversed(_filled(nodes))}
     quote = quote_in(used)
     title = values.get("title") or (node.head.title if not node.head.field else "") or values.get("issue") or ""
     title = worded(title)["title"] or title[: TITLE_LENGTH - 1] + "…" * bool(title)
@@ -68,6 +68,10 @@ def finding_of(node: Node, parts: list[Node], setting: Setting) -> Mapped:
         if "suggestion" in moved:
             return moved
     return finding | {"body": _body(said, quote)}
+
+
+def _value(node: Node) -> str:
+    return node.head.rest.strip(" *|·," if node.head.field in ("title", "issue") else " *`|·,")
 
 
 def _is_code(node: Node) -> bool:

@@ -12,7 +12,8 @@ from worker.formats.reports.seal import SEAL
 from worker.formats.reports.vocabulary import Role, field_named, rating, role_of
 from worker.model.finding import Severity
 
-OPENER, _ITEM, _LEAF = BOLD + 1, BOLD + 2, 1000
+_FILE, _BY_ITS_LINE, OPENER, _ITEM = range(BOLD + 1, BOLD + 5)
+_LEAF = 1000
 _BY_LINE = re.compile(r"[*`_(\[ ]{0,4}(?:lines? ?:? ?|L)\d", re.IGNORECASE)
 _LONGEST_LABEL = 60
 
@@ -54,7 +55,7 @@ def tree_of(blocks: list[Block]) -> Node:
     for block in blocks:
         node = _node(block)
         if block.kind == "rule" or (block.kind != "code" and SEAL.match(block.text)):
-            while open_[-1].rank >= OPENER:
+            while open_[-1].rank >= _BY_ITS_LINE:
                 open_.pop()
             if block.kind == "rule":
                 continue
@@ -101,6 +102,10 @@ def _node(block: Block) -> Node:
     if block.depth or head.field:
         return Node(block, head)
     node = Node(block, head)
+    if block.kind == "heading" and head.places and not (head.is_placed or head.title):
+        return replace(node, rank=_FILE)
+    if node.is_by_line and block.kind == "paragraph" and block.text.startswith("`"):
+        return replace(node, rank=_BY_ITS_LINE)
     is_tagged = head.id or head.is_numbered or (head.severity and head.rest)
     is_at_place = (head.is_placed and not head.rest[: head.places[0].start].strip("`*[(")) or node.is_by_line
     is_bold = block.kind == "heading" or (block.text.startswith("**") and (block.kind == "paragraph" or head.is_placed))

@@ -47,7 +47,8 @@ _FIELD_WORDS: dict[Field, str] = {
     "before": "before, current, currently, current code, current implementation, existing code, original, bad, wrong",
     "fix": "fix, fixes, fixed, suggestion, suggested, recommendation, recommendations, recommended, remediation, "
     "mitigation, solution, resolution, after, should be, instead, good, better, correct, corrected, proposed, patch, "
-    "expected, action, how to fix, replace with, change to, improved, alternative, option",
+    "expected, action, how to fix, replace with, change to, improved, alternative, option, "
+    "committable suggestion",
     "aside": "exploit, exploitation, attack, poc, proof of concept, payload, output, result, actual, repro, "
     "reproduction, reproduce, steps to reproduce, to reproduce, traceback, stack trace, log, logs, example, test, "
     "scenario, failure scenario, trigger, usage, error",
@@ -94,7 +95,7 @@ _ROLES: dict[Role, str] = {
     r"|tl dr|overall|coverage|verification|test results",
     "advice": r"(?:\w+ ){0,2}(?:recommendations|next steps|action items)|(?:recommended|required|priority) actions",
     "findings": r"(?:(?:key|main|detailed|other|additional|all|full|new|open|review|security|inline|specific|code"
-    r"|quality|performance|correctness|potential|confirmed) ){0,2}"
+    r"|quality|performance|correctness|potential|confirmed|outside diff range) ){0,2}"
     r"(?:findings|issues|problems|bugs|defects|vulnerabilities|concerns|comments)(?: found| identified)?",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
