@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # A review may open with a tag such as "[P1]".
 _MEANT_AS_JSON = re.compile(r"\s*+(?:```\w*+\s*+)?(?:\{|\[\s*+(?:[\[\]{\"']|$))|\s*+(?://|/\*)")
+_LINE_OF_JSON = re.compile(r'^(?:\[\s*+)?\{\s*+"', re.MULTILINE)
 _NO_REVIEW = "it has no finding, and does not say that it found none"
 _NAMED_FILES = 10
 
@@ -29,7 +30,7 @@ def parse_with_reports(data: bytes, form: Form | None) -> "tuple[Form, list[obje
     try:
         return *parse(data, form), None
     except BadInput as error:
-        if form or error.code != "not_json" or _MEANT_AS_JSON.match(text := _text(data)):
+        if form or error.code != "not_json" or _is_meant_as_json(text := _text(data)):
             raise
         if roster := _review(text):
             return "prooftier", [[]], roster
@@ -55,6 +56,14 @@ def take_roster(beside: dict[str, Any], findings: list[object] | None) -> "Roste
             f"Not read, since the manifest does not name it: {', '.join(names[:_NAMED_FILES])}{more}."
         )
     return roster
+
+
+def _is_meant_as_json(text: str) -> bool:
+    """Also behind a line of a log. In a review, JSON stands in a fence or a seal."""
+    found = _LINE_OF_JSON.search(text)
+    ahead = text[: found.start()].lower() if found else ""
+    is_bare = found and not any(mark in ahead for mark in ("```", "~~~", "seal"))
+    return bool(is_bare or _MEANT_AS_JSON.match(text))
 
 
 def _taken(beside: dict[str, Any], name: str) -> object:

@@ -18,7 +18,7 @@ DOCUMENTS = sorted(SAMPLES.keys() - {"rdjsonl"})
 
 
 def test_every_format_has_a_name_for_the_flag_and_a_sample():
-    assert set(FORMATS) == set(SAMPLES) == set(get_args(Form)) - {"prooftier"}
+    assert set(FORMATS) == set(SAMPLES) == set(get_args(Form)) - {"prooftier", "markdown"}
 
 
 @pytest.mark.parametrize("form", SAMPLES)
@@ -128,7 +128,7 @@ def test_a_reviewers_error_report_is_no_approval(document, said):
         ({"findings": 3, "run": "run_1"}, "clawpatch"),
         ({"version": "1.0.0", "runs": []}, None),
         ([{"filename": "a.py", "text": "x"}], None),
-        *(({"issues": []}, form) for form in get_args(Form)),
+        *(({"issues": []}, form) for form in get_args(Form) if form != "markdown"),
     ],
 )
 def test_an_unknown_shape_is_an_error_that_lists_the_known_ones(document, form):
