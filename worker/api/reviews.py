@@ -29,7 +29,11 @@ class QueuedProbe(Queued):
 @router.post(
     "",
     status_code=202,
-    openapi_extra=json_body("Submission", "Or a bare list of findings, or another reviewer's output."),
+    openapi_extra=json_body(
+        "Submission",
+        "Or a bare list of findings, another reviewer's output, or one review in Markdown.",
+        "text/markdown",
+    ),
 )
 async def submit(
     request: Request,

@@ -63,8 +63,10 @@ _RECEIPT = {
 }
 
 
-def json_body(schema: str, description: str) -> dict[str, Any]:
+def json_body(schema: str, description: str, *texts: str) -> dict[str, Any]:
+    """`texts` are the media types that the route takes besides JSON."""
     content = {"application/json": {"schema": {"$ref": _COMPONENTS + schema}}}
+    content |= {media_type: {"schema": _TEXT} for media_type in texts}
     return {"requestBody": {"required": True, "description": description, "content": content}}
 
 
@@ -82,15 +84,17 @@ def describe_bodies(app: FastAPI) -> None:
 
 def _submission() -> dict[str, Any]:
     """What `prooftier schema submission` prints, narrowed to what the service takes."""
-    parts: dict[str, Any] = json.loads(json.dumps(submission_schema()["$defs"]).replace("#/$defs/", _COMPONENTS))
+    # A result has a `Specialist` of its own.
+    text = json.dumps(submission_schema()["$defs"]).replace('Specialist"', 'SubmittedSpecialist"')
+    parts: dict[str, Any] = json.loads(text.replace("#/$defs/", _COMPONENTS))
     fields = parts["Submission"]["properties"]
     fields["head"] = _COMMIT | {"description": "The reviewed commit. It is required, here or in the query."}
     fields["base"]["anyOf"] = [_COMMIT, {"type": "null"}]
     fields["findings"]["maxItems"] = limits.FINDINGS
+    fields["specialists"]["maxItems"] = limits.SPECIALISTS
     probe = parts["Finding"]["properties"]["probe"]
     parts["Finding"]["properties"]["probe"] = {
         "anyOf": [{"$ref": f"{_COMPONENTS}Probe"}, {"type": "null"}],
         "description": probe["description"],
     }
-    parts.pop("JsonValue", None)
     return parts

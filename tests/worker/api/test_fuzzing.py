@@ -11,6 +11,7 @@ import pytest
 from tests.worker import shop
 from tests.worker.databases import DATABASES
 from tests.worker.service.by_hand import ANYONE
+from tests.worker.service.reports import ROSTER
 from tests.worker.shop import INVENTED, NAME, QUOTED, SCANNED
 from worker.model import limits
 from worker.service.purging import purge_named
@@ -46,6 +47,7 @@ def test_no_request_gets_a_server_error_or_an_answer_unlike_its_schema(
     findings = [QUOTED, INVENTED | {"id": "a/b"}, SCANNED]
     reviews = [service.reviewed(at, findings, change=n)["id"] for n, at in enumerate([head, head, head, "0" * 40])]
     purge_named(service.ledger, reviews[:1])
+    reviews.append(service.reviewed(head, findings, specialists=ROSTER)["id"])
     reviews.append(service.submit(head, findings))
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION.format(reviews=json.dumps(reviews), head=head))
     words = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", f"--checks={CHECKS}"]

@@ -3,7 +3,8 @@
 Each holds a finished review with all four tiers, and a grounded one whose join is still owed. From 0003 on, a
 token signs that receipt, and the key that signed the first review's has been revoked. From 0004 on,
 two pushes of one change have settings, a check's finding, a dismissal and a history, and are counted. From 0005 on,
-an organisation's member has a review with its events and a purged one, and a token is revoked.
+an organisation's member has a review with its events and a purged one, and a token is revoked. From 0006 on,
+that member has a review with a roster, of which the challenger has had one turn and is owed the next.
 """
 
 import json
@@ -14,11 +15,13 @@ from pathlib import Path
 import pytest
 
 from tests.worker.service.by_hand import ANYONE, Service
+from tests.worker.service.challenged import causes, opinions
 from tests.worker.service.pushes import decisions, gone
 from tests.worker.shop import NAME, QUOTED, SCANNED, by_id, tiers
 from worker.ledger import events, repositories
 from worker.model.errors import Gone, Unauthenticated
 from worker.model.work import Queue
+from worker.service.challenger import call_off_all
 from worker.service.operator import add_repository
 from worker.service.results import result_of
 from worker.service.runner import Runner
@@ -93,3 +96,15 @@ def test_events_tombstones_and_revoked_tokens_are_kept_and_no_cursor_is_used_aga
     kept = [[each.cursor, each.repository, each.review, each.kind, each.detail] for each in earlier]
     assert within(stored["events"], kept) == stored["events"]
     assert (promoted.detail["tier"], done.review) == ("VERIFIED", stored["owed"])
+
+
+@pytest.mark.parametrize("dump", RELEASED[5:], ids=lambda dump: dump.stem)
+def test_a_roster_and_the_challenger_s_witnesses_are_kept_and_an_owed_challenge_can_end(dump, settings):
+    stored = restored(dump, settings)["challenged"]
+    with closing(settings.migrated_ledger()) as ledger:
+        service = Service(ledger, settings)
+        assert within(stored, service.result(stored["id"])) == stored
+        call_off_all(ledger)
+        result = service.settled(stored["id"])
+    assert (sorted(opinions(result).values()), causes(result)) == (["never_ran", "upheld"], {"challenger_off"})
+    assert within(stored["specialists"], result["specialists"]) == stored["specialists"] != []
