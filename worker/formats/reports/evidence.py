@@ -18,13 +18,25 @@ TURN = re.compile(
     r"\b(?:fix(?:e[sd])?|suggest\w*+|recommend\w*+|should|ought|instead(?! of)|consider|prefer\w*+|replac\w++"
     r"|rewrit\w++"
     r"|propos\w++|correct(?:ed)?|safer|better|becomes?|could be|must be|needs? to|for example|e\.g"
-    r"|something like|like so"
+    r"|something like|like so|(?:you|we|one) (?:could|can|might)|more robust|cleaner|simpler|alternative(?:ly)?"
     r"|elsewhere|compare|outputs?|prints|traceback|exploit\w{0,3}|payload|reproduc\w++|running|fails with)\b"
     r"|(?:^|[.;:,\u2014] |- )\W{0,3}(?:please |just )?(?:use|add|try|wrap|guard|change|switch|move|make|do|run"
     r"|call|check|pass"
     r"|validate|return|write|apply|update|remove|extract|initiali[sz]e|escape|saniti[sz]e|with|to) ?\b(?!\()",
     re.IGNORECASE,
 )
+# An order, whatever its verb: "Clamp the length to one:". What only points at the source is none.
+_ORDER = re.compile(
+    r"\W{0,3}(?!(?:see|note|notice|observe|here|there|now|today|then|but|and|so|yet|in|inside|within|at|on|from|for"
+    r"|of|by|after|before|under|when|where|while|if|since|because|only|all|both|\w+(?:ing|ed|ly|[^s\W]s))\b)"
+    r"[a-z]{2,20}+ (?:the|a|an|it|its|them|each|every)\b",
+    re.IGNORECASE,
+)
+_WAS_A_FIX = re.compile(
+    r"\W{0,3}(?:this|that|the above)(?: \w++)? (?:fixes|resolves|solves|(?:will|would|should) (?:fix|resolve|solve))\b",
+    re.IGNORECASE,
+)
+_MARKS: dict[str, Use] = {"✅": "fix", "✓": "fix", "✔": "fix", "❌": "evidence", "✗": "evidence"}
 _USES: dict[Field | None, Use] = {
     "evidence": "evidence",
     "before": "evidence",
@@ -65,8 +77,10 @@ def uses(nodes: list[Node]) -> Iterator[tuple[Node, Use]]:
     """Each of a finding's lines and blocks, with what its code is for."""
     labelled: Use = "unsaid"
     led: Use = "unsaid"
-    for node in nodes:
+    for node, after in zip(nodes, [*nodes[1:], None], strict=True):
         if node.block.kind == "code":
+            if led == "unsaid" and after and _WAS_A_FIX.match(after.block.text):
+                led = "fix"
             yield node, _own_use(node.block) or led
             # Of "Replace this: ... with this: ...", only the first is the source.
             led = labelled if labelled != "evidence" else "unsaid"
@@ -79,7 +93,9 @@ def uses(nodes: list[Node]) -> Iterator[tuple[Node, Use]]:
         is_title = node is nodes[0] and not text.rstrip("*").endswith(":")
         if _AS_IT_IS.search(text[-40:]):
             led = "evidence"
-        elif labelled in ("unsaid", "evidence") and not is_title and TURN.search(_last_sentence(text)):
+        elif not (is_title or node.head.field) and (marked := _MARKS.get(node.block.text.lstrip("*")[:1])):
+            led = marked
+        elif labelled in ("unsaid", "evidence") and not is_title and _leads_to_a_fix(text):
             led = "fix"
         else:
             led = labelled
@@ -95,8 +111,9 @@ def quote_in(used: list[tuple[Node, Use]]) -> Quote | None:
     return None
 
 
-def _last_sentence(text: str) -> str:
-    return text.rpartition(". ")[2]
+def _leads_to_a_fix(text: str) -> bool:
+    sentence = text.rpartition(". ")[2]
+    return bool(TURN.search(sentence) or (sentence.rstrip("*").endswith(":") and _ORDER.match(sentence)))
 
 
 def _own_use(block: Block) -> Use | None:

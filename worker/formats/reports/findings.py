@@ -6,8 +6,17 @@ from dataclasses import dataclass, replace
 from worker.formats.reports.finding import Setting, finding_of
 from worker.formats.reports.heads import head_of
 from worker.formats.reports.outline import words
-from worker.formats.reports.shapes import divide, grouped, has_place_field, is_group, is_labelled, is_sure, trailing
-from worker.formats.reports.statements import is_nothing
+from worker.formats.reports.shapes import (
+    divide,
+    grouped,
+    has_place_field,
+    is_group,
+    is_labelled,
+    is_sure,
+    points,
+    trailing,
+)
+from worker.formats.reports.statements import is_complaint, is_nothing
 from worker.formats.reports.tree import Node
 from worker.formats.reports.vocabulary import Role
 from worker.formats.reviewers.interface import Mapped
@@ -53,7 +62,11 @@ class Findings:
 
     def _within(self, parent: Node, around: _Around) -> None:
         before, prose, inner = self._count(), list[Node](), around
-        children = grouped(parent.children)
+        children = [
+            each
+            for child in grouped(parent.children)
+            for each in (points(child) if child.is_leaf and child.block.kind == "paragraph" else [child])
+        ]
         for at, node in enumerate(children):
             if node.role:
                 inner = self._section(node, around)
@@ -115,7 +128,9 @@ class Findings:
             finding = finding_of(node, parts, around.setting)
             if node.block.kind == "row" or around.role in _ECHOING:
                 self._echoes.append((node, finding, around.role))
-            elif is_labelled(node) or finding.get("line") or _is_listed(node, finding, around):
+            elif (
+                is_labelled(node) or finding.get("line") or _is_listed(node, finding, around) or _complains(node, parts)
+            ):
                 self._keep(node, finding)
         if others:
             self._within(replace(node, children=others, rating=None), around)
@@ -191,6 +206,10 @@ def _is_listed(node: Node, finding: Mapped, around: _Around) -> bool:
         return node.block.kind != "heading" or bool(node.children) or not node.head.places
     is_filed = has_place_field(node) and not _A_REPORT.search(node.head.rest)
     return bool(finding["path"] and (finding["quote"] or node.head.is_numbered or is_filed))
+
+
+def _complains(node: Node, parts: list[Node]) -> bool:
+    return any(is_complaint(each.block.text) for each in [node, *parts] if each.block.kind == "item")
 
 
 def _shown(text: str) -> str:

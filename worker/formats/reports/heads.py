@@ -27,6 +27,9 @@ _LATER_TAG = re.compile(
     r"[\[(]([^\[\]()]{1,40}+)[\])]|(?: [-\u2013\u2014|] |\b(?i:severity)\W{1,6})\W{0,4}(\w{2,13})[*_]{0,2}(?=$"
     r"|[,.;)]| [-\u2013\u2014|])"
 )
+_AFTER_PLACE = re.compile(
+    rf"(?:\**+(?i:lines?) [\d-]{{1,19}}+)?[`*: ]{{1,6}}+([{''.join(COLOURS)}]|[A-Za-z]\w{{1,12}}+(?=\**+: ))"
+)
 _JOINTS = " \t*:,;|-\u2013\u2014"
 _INTO_PLACE = re.compile(r"(?:\b(?:in|at)|[(\[])?[ `*]{0,4}$")
 _OUT_OF_PLACE = re.compile(r"[`*)\]]{0,5}")
@@ -53,6 +56,10 @@ class Head:
     @property
     def is_placed(self) -> bool:
         return any(place.line for place in self.places)
+
+    @property
+    def is_tagged(self) -> bool:
+        return bool(self.id or self.is_numbered or (self.severity and self.rest))
 
     @property
     def title(self) -> str:
@@ -109,4 +116,12 @@ def _opening(text: str) -> Head:
             if is_apart and (severity := rating(tag[1] or tag[2])):
                 rest = (rest[: tag.start()].rstrip() + rest[tag.end() :]).strip()
                 break
-    return Head(None, rest, name, severity or colour, is_numbered, tuple(places_in(rest)))
+    places = tuple(places_in(rest))
+    return Head(None, rest, name, severity or colour or _after_place(rest, places), is_numbered, places)
+
+
+def _after_place(text: str, places: tuple[Place, ...]) -> Severity | None:
+    """As a compiler writes it, "a.py:3: error: ...", or as a colour after the line that opens the text."""
+    at = places[0].stop if places and not text[: places[0].start].strip("`*") else 0
+    found = _AFTER_PLACE.match(text, at) if at or text.lstrip("*").lower().startswith("line") else None
+    return (COLOURS.get(found[1]) or rating(found[1])) if found else None

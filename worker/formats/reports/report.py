@@ -7,7 +7,7 @@ from worker.formats.reports.claims import Claims, claims_in
 from worker.formats.reports.findings import Findings
 from worker.formats.reports.outline import Section, sections
 from worker.formats.reports.seal import seal_fields, seal_line, seal_of
-from worker.formats.reports.statements import says_clean
+from worker.formats.reports.statements import gave_up, is_crash, says_clean
 from worker.formats.reports.tree import tree_of
 from worker.formats.reviewers.interface import Mapped
 from worker.model.result import Seal
@@ -27,7 +27,7 @@ class Report:
 
 def read_report(text: str, listed: int = 0) -> Report:
     """`listed` counts the findings that its author handed in beside it."""
-    blocks = blocks_of(text)
+    blocks = [] if is_crash(text) else blocks_of(text)
     root, fields = tree_of(blocks), seal_fields(text)
     found, seal, claims = Findings(root), seal_of(fields), claims_in(root, fields or {})
     claims.withdrawn = max(claims.withdrawn, found.withdrawn)
@@ -35,5 +35,7 @@ def read_report(text: str, listed: int = 0) -> Report:
     if (counted := seal["findings"] or 0) > seen:
         why = f"the seal counts {counted:,} and the report shows {seen:,}"
         unread = [*unread, Unread(line=seal_line(text), text=f"SEAL: findings: {counted}", why=why)]
-    is_review = bool(seen or unread) or seal["status"] == "valid" or says_clean(root)
+    # A model that was told to end with a seal writes one after it has given up, too.
+    is_sealed = seal["status"] == "valid" and bool(seal["confidence"])
+    is_review = bool(seen or unread) or ((is_sealed or says_clean(root)) and not gave_up(root))
     return Report(found.read, unread, seal, sections(text, blocks), claims, is_review)

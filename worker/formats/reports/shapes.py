@@ -1,13 +1,18 @@
 """Whether a part of a report is one finding, a group of them, or a piece of the one above."""
 
+import re
 from dataclasses import replace
 
+from worker.formats.reports.heads import head_of
 from worker.formats.reports.seal import SEAL
 from worker.formats.reports.statements import is_nothing
 from worker.formats.reports.tree import OPENER, Node
 
 _OF_A_FINDING = ("place", "line", "severity", "evidence", "issue", "fix")
 _LEAST_WORDS = 2
+_NEXT_POINT = re.compile(
+    r"(?<=[.!] )(?=(?:Separately|Also|Additionally|In addition|Second(?:ly)?|Third(?:ly)?|Finally|Lastly|Another)\b)"
+)
 
 
 def has_place_field(node: Node) -> bool:
@@ -39,6 +44,8 @@ def is_group(node: Node) -> bool:
     inner = [child for child in node.children if not child.head.field]
     fields = {each.head.field for each in node.fields()}
     has_findings = any(each.role == "findings" or is_sure(each) for each in node.descendants())
+    if node.block.kind == "heading" and node.head.title and any(map(_is_bare_place, node.children[:1])):
+        return False
     if node.block.kind == "heading" and not node.head.is_placed and has_findings:
         # A report's title may have a "Files:" of its own.
         return not (fields & {"issue", "evidence", "fix", "severity"} and "place" in fields) or _repeats(node)
@@ -78,6 +85,19 @@ def grouped(children: list[Node]) -> list[Node]:
             groups.append(child)
             is_open = False
     return groups
+
+
+def points(paragraph: Node) -> list[Node]:
+    """A paragraph may go on to another finding at another place: "Also, cart.py:7 ..."."""
+    pieces = [[""]]
+    for at, text in enumerate(_NEXT_POINT.split(paragraph.block.text)):
+        if at and head_of(text).is_placed:
+            pieces.append([])
+        pieces[-1].append(text)
+    if len(pieces) == 1:
+        return [paragraph]
+    texts = ("".join(each).strip() for each in pieces)
+    return [Node(replace(paragraph.block, text=text), head_of(text)) for text in texts]
 
 
 def trailing(siblings: list[Node], at: int) -> list[Node]:
@@ -122,6 +142,10 @@ def _stands_alone(node: Node) -> bool:
     """A place with a bold title or code of its own is more than a remark on the finding above."""
     has_code = any(child.block.kind == "code" for child in node.children)
     return _is_worded(node) and node.head.is_placed and (has_code or node.block.text.startswith("**"))
+
+
+def _is_bare_place(node: Node) -> bool:
+    return node.is_leaf and node.head.is_placed and not (node.head.field or node.head.title)
 
 
 def _repeats(node: Node) -> bool:

@@ -32,6 +32,25 @@ _FAILED = re.compile(
     r"|\b(?:could not|couldn t|cannot|can t|unable to|failed to|not able to) (?:\w+ )?(?:review|read|access"
     r"|complete|finish|open|run)"
 )
+# Narrower, since a review that ends with a seal may well say that it could not run the tests.
+_GAVE_UP = re.compile(
+    r"\b(?:review|analysis) (?:was |has been )?(?:aborted|interrupted|cancell?ed|timed out)\b"
+    r"|\bcontext (?:length|window) (?:was )?exceeded\b"
+    r"|\b(?:could not|couldn t|cannot|can t|unable to|failed to|not able to) (?:review|read|access|complete|finish"
+    r"|open) (?:any(?:thing)?|(?:the|this) (?:repo|repository|code|diff|files|changes?|review))\b"
+)
+_CRASH = re.compile(r"\s*+(?:Traceback \(most|(?:Uncaught )?[\w.]{0,60}(?:Error|Exception)\b)")
+_FRAME = re.compile(r'^[ \t]++(?:File "[^"\n]++", line \d|at [^\n]{1,500}:\d++\)?\r?$)', re.MULTILINE)
+_WRITTEN_UP = re.compile(r"^(?:#|```|[-*] |\*\*|\d++\. )", re.MULTILINE)
+_DEFECT = re.compile(
+    r"\b(?:(?:is|are) (?:lost|missing|leaked|ignored|swallowed|vulnerable|broken|wrong)|leaks|crashes|deadlocks|lacks"
+    r"|(?:is|are) (?:never|not) (?:checked|closed|validated|escaped|released|handled|tested)|race condition"
+    r"|(?:with no|without(?: a| any)?) (?:lock|limit|timeout|validation|authentication)|can (?:crash|leak|overflow))\b"
+)
+_REASSURING = re.compile(
+    r"^(?:no|none|nothing|(?:i |we )?(?:checked|verified|looked))\b"
+    r"|\b(?:correctly|properly|safe|safely|fixes|fixed|now|no longer|prevents|avoids|no (?:\w+ )?(?:leaks|race))\b"
+)
 _SENTENCE_END = re.compile(r"[.!;] ")
 _LONGEST_SENTENCE = 400
 
@@ -42,6 +61,21 @@ def is_nothing(text: str) -> bool:
     if _A_LACK.match(opening) or (any(place.line for place in places_in(text)) and not _PLAINLY.match(opening)):
         return False
     return (bool(_NOTHING.fullmatch(opening)) and not _EXCEPT.search(opening)) or text.strip() in ("-", "\u2014")
+
+
+def is_complaint(text: str) -> bool:
+    """Its words alone say that something is wrong."""
+    said = words(text[:_LONGEST_SENTENCE])
+    return bool(_DEFECT.search(said)) and not _REASSURING.search(said)
+
+
+def is_crash(text: str) -> bool:
+    """Nothing but an error and its stack, whose frames would read as places."""
+    return bool(_CRASH.match(text.removeprefix("\ufeff")) and _FRAME.search(text)) and not _WRITTEN_UP.search(text)
+
+
+def gave_up(root: Node) -> bool:
+    return any(_GAVE_UP.search(words(node.block.text)) for node in root.descendants() if node.block.kind != "code")
 
 
 def says_clean(root: Node) -> bool:

@@ -16,6 +16,7 @@ _FILE, _BY_ITS_LINE, OPENER, _ITEM = range(BOLD + 1, BOLD + 5)
 _LEAF = 1000
 _BY_LINE = re.compile(r"[*`_(\[ ]{0,4}(?:lines? ?:? ?|L)\d", re.IGNORECASE)
 _LONGEST_LABEL = 60
+_SENTENCE = 3
 
 
 @dataclass(slots=True)
@@ -67,12 +68,21 @@ def tree_of(blocks: list[Block]) -> Node:
             # A list of fields, or one within a finding, ends here. A listed finding goes on, badly indented.
             while open_[-1].rank > _ITEM + 1 or (open_[-1].rank > _ITEM and not _is_titled(open_[-1])):
                 open_.pop()
+        if _explains(node, open_[-1]):
+            node = replace(node, rank=_LEAF)
         while open_[-1].rank >= node.rank:
             open_.pop()
         open_[-1].children.append(node)
         if not node.is_leaf:
             open_.append(node)
     return root
+
+
+def _explains(node: Node, above: Node) -> bool:
+    """Straight under a heading that is a sentence, a plain paragraph is its text, though it opens with a place."""
+    is_plain = node.block.kind == "paragraph" and not (node.block.text.startswith("**") or node.head.is_tagged)
+    is_sentence = above.block.kind == "heading" and not above.role and len(above.head.title.split()) >= _SENTENCE
+    return node.rank == OPENER and node.head.is_placed and is_plain and is_sentence and not above.children
 
 
 def _is_titled(item: Node) -> bool:
@@ -106,10 +116,9 @@ def _node(block: Block) -> Node:
         return replace(node, rank=_FILE)
     if node.is_by_line and block.kind == "paragraph" and block.text.startswith("`"):
         return replace(node, rank=_BY_ITS_LINE)
-    is_tagged = head.id or head.is_numbered or (head.severity and head.rest)
     is_at_place = (head.is_placed and not head.rest[: head.places[0].start].strip("`*[(")) or node.is_by_line
     is_bold = block.kind == "heading" or (block.text.startswith("**") and (block.kind == "paragraph" or head.is_placed))
-    opens = is_tagged or (is_bold and not _is_remark(block, head)) or is_at_place
+    opens = head.is_tagged or (is_bold and not _is_remark(block, head)) or is_at_place
     # A place alone, under a title, is that title's.
     return replace(node, rank=OPENER) if opens and (head.title or block.kind == "heading") else node
 

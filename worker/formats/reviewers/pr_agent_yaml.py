@@ -2,12 +2,10 @@
 
 import re
 
-from receipts.fields import printable
 from worker.model.errors import BadInput, TooLarge
 
 # A model's answer is a few thousand characters, and the parser takes seconds for a million.
 _MOST_CHARACTERS = 2**20
-_MOST_LEVELS = 20
 _OPENING = re.compile(
     r"\s*+(?:(?:```(?:ya?ml)?|---)\s*\n)?(?=(?:review|code_suggestions|key_issues_to_review):)", re.IGNORECASE
 )
@@ -21,18 +19,13 @@ def read_answer(text: str) -> object:
         raise TooLarge("too_large", "The YAML is over 1 MB; have PR-Agent write JSON, with `--json-output`.")
     import yaml
 
+    from worker.formats.plain_yaml import fault_of, require_plain
+
     answer = "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("\n```")
     try:
-        level = 0
-        for event in yaml.parse(answer, yaml.BaseLoader):
-            level += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            # With aliases a small file can stand for a huge one.
-            if isinstance(event, yaml.AliasEvent) or level > _MOST_LEVELS:
-                raise yaml.YAMLError("it has an alias, or is nested too deeply")
+        require_plain(answer)
         # This loader reads every scalar as text, so `No` and `1.10` stay as they are written.
         return yaml.load(answer, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        why = printable(getattr(error, "problem", None) or str(error)) + (f", at line {mark.line + 1}" if mark else "")
-        reason = f"PR-Agent's YAML cannot be read ({why}); have it write JSON, with `--json-output`."
+        reason = f"PR-Agent's YAML cannot be read ({fault_of(error)}); have it write JSON, with `--json-output`."
         raise BadInput("not_yaml", reason) from None
