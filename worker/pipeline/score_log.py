@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from worker.model.environment import DataSettings, read_environment
 from worker.model.errors import BadInput
 from worker.rubrics.overrides import Entry
 from worker.rubrics.scorecard import Scorecard
@@ -17,9 +18,7 @@ _NAMED_LINES = 20
 
 
 def default_log() -> Path:
-    """In the service's data folder. Its settings are not asked, since they load SQLAlchemy."""
-    shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    return Path(os.environ.get("PROOFTIER_DATA") or shared / "prooftier").expanduser().resolve() / "overrides.jsonl"
+    return read_environment(DataSettings).data / "overrides.jsonl"
 
 
 def entry_of(card: Scorecard, reason: str | None, recorded: bool) -> Entry:

@@ -1,27 +1,16 @@
 """The service's settings, from the environment."""
 
-import os
-from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field
+from pydantic_settings import BaseSettings
 from sqlalchemy import URL
 
 from worker.ledger.database import Ledger
-from worker.model.environment import read_environment
+from worker.model.environment import DataSettings, read_environment
 
 
-def _default_data() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "prooftier"
-
-
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PROOFTIER_", env_ignore_empty=True, frozen=True)
-
-    data: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
-        default_factory=_default_data
-    )
+class Settings(DataSettings):
     database_url: str | None = None
     broker_url: str | None = Field(None, pattern=r"^(rediss?|redis\+socket)://")
     lease_seconds: float = Field(60, ge=1, le=86_400)
