@@ -25,7 +25,7 @@ _Cited = tuple[str, int, int | None]
 def result_of(passage: Passage, checkout: Checkout) -> Read:
     """A document that is no review still has sections, text and citations, so it comes to a failed result."""
     try:
-        submission = read_submission(passage.encoded, "markdown")
+        submission = read_submission(passage.text.encode(errors="replace"), "markdown")
     except TooLarge:
         raise
     except BadInput as error:

@@ -13,8 +13,14 @@ from worker.rubrics.artifact import Spot
 
 _AROUND = 60
 # What a template has before anyone fills it in.
-_NO_CONTENT = re.compile(r"<!--(?:(?!-->).)*+(?:-->)?|^ {0,3}#{1,6}(?: [^\n]*+)?$", re.DOTALL | re.MULTILINE)
+_NO_CONTENT = re.compile(r"^ {0,3}#{1,6}(?: [^\n]*+)?$", re.MULTILINE)
 _CONTENT = re.compile(r"[^\s*_=>`~|:+-]")
+# In code, `<!--` is text. So it is within a line if nothing closes it.
+_CODE_OR_COMMENT = re.compile(
+    r"^[ \t>]*+(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)|\Z)|`++[^`\n]*+`++"
+    r"|(?P<comment>^ {0,3}<!--.*?(?:-->|\Z))|<!--.*?(?:(?P<closed>-->)|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -27,18 +33,27 @@ class Passage:
     field: str | None = None
 
     @cached_property
+    def shown(self) -> str:
+        """Without Markdown's comments, where a template names all that a rubric asks for. Lines keep their numbers."""
+        if not (self.is_markdown and "<!--" in self.text):
+            return self.text
+        return _CODE_OR_COMMENT.sub(
+            lambda it: "\n" * it[0].count("\n") if it["comment"] or it["closed"] else it[0], self.text
+        )
+
+    @cached_property
     def blocks(self) -> list[Block]:
-        return blocks_of(self.text) if self.is_markdown else []
+        return blocks_of(self.shown) if self.is_markdown else []
 
     @cached_property
     def outline(self) -> tuple[Index, Index]:
         """The sections that hold something, and all of them."""
-        every = sections(self.text, self.blocks)
+        every = sections(self.shown, self.blocks)
         return Index([each for each in every if _CONTENT.search(_NO_CONTENT.sub("", each.body))]), Index(every)
 
     @cached_property
     def encoded(self) -> bytes:
-        return self.text.encode(errors="replace")
+        return self.shown.encode(errors="replace")
 
     def spot(self, line: int | None, text: str) -> Spot:
         return Spot(self.file, None if self.field else line, self.field, text)
@@ -64,7 +79,7 @@ def pattern_in(passages: Sequence[Passage], pattern: str) -> Spot | str:
     for passage in passages:
         if found := expression.search(passage.encoded):
             at = len(passage.encoded[: found.start()].decode(errors="ignore"))
-            return passage.spot(passage.text.count("\n", 0, at) + 1, _excerpt(passage.text, at))
+            return passage.spot(passage.shown.count("\n", 0, at) + 1, _excerpt(passage.shown, at))
     return "nothing matches"
 
 

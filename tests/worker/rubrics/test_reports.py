@@ -178,3 +178,18 @@ def test_quoted_evidence_is_masked_and_inert(scored, run):
     assert token[4:16] not in json.dumps(card) + shown
     assert r"report.md:1: A race \x1b[31m ##\x5berror] [bold]with [secret]" in shown
     assert shown.splitlines()[-1].startswith("PASS")
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("## Plan\n<!-- any race? -->\n<!--\n## Tests\nSee cart.py:5.\n-->\n", []),
+        ("Plan <!-- a race\nor not -->\n<!--\n## Tests\nSee cart.py:5.\n", []),
+        ("<!--\nhint\n-->\n## Tests <!-- which? -->\nA race at cart.py:5.\n", [4, 5]),
+        ("Text opens with `<!--`.\n## Tests\nA race, up to `-->`.\n", [2, 3]),
+        ("```html\n<!--\n```\n## Tests\nA race --> a crash.\n", [4, 5]),
+        ("Nothing closes <!-- here.\n## Tests\nA race.\n", [2, 3]),
+    ],
+)
+def test_a_comment_is_no_evidence(scored, text, lines):
+    assert [line for _, line in found(scored(text, "{section: Tests}", "{pattern: race}"))] == lines
