@@ -3,7 +3,7 @@
 1. The cited file is at the head, and is a program that has a syntax tree.
 2. The quote matches there, as a finding's would, within the lines that were shown for this finding.
 3. It holds three or more names, values and operators that run: no comment, docstring or string counts.
-4. So many of them are not the finding's own code: its lines, a copy of them, or its function's heading with them.
+4. So many of them are neither the finding's own code, or a copy of it, nor the heading of a function or a type.
 
 That shows the code to be real. Whether it disproves the finding is still the model's opinion.
 """
@@ -31,6 +31,7 @@ _NO_PROGRAM = Refusal("counter_not_code", "the cited file is not a program whose
 _UNMATCHED = Refusal("counter_unmatched", "its counter-quote is not in the code that it was shown for this finding")
 _NOT_CODE = Refusal("counter_not_code", "its counter-quote is a comment or a string, not code that runs")
 _TRIVIAL = Refusal("counter_trivial", "its counter-quote holds too little code to show anything")
+_HEADING = Refusal("counter_trivial", "its counter-quote is a heading, which does not show what the code does")
 _OWN = Refusal("counter_is_anchor", "its counter-quote is only the finding's own code")
 
 
@@ -63,9 +64,10 @@ def _objection(document: Document, match: Match, case: Case) -> Refusal | None:
     anchor, own = case.anchor, range(0)
     if anchor and anchor["side"] == "RIGHT" and anchor["line"]:
         own = range(anchor["line"], (anchor["end_line"] or anchor["line"]) + 1)
-    further = [token for token in live if document.line_at(token.start()) not in own]
-    if len(further) < len(live):
-        further = [token for token in further if not _in_heading(document, token.start())]
+    outside = [token for token in live if document.line_at(token.start()) not in own]
+    further = [token for token in outside if not _in_heading(document, token.start())]
+    if len(further) < FEWEST_TOKENS and len(outside) == len(live):
+        return _HEADING
     flagged = f"{case.finding.quote or ''}\n{case.matched or case.places[0].get('source') or ''}"
     # In order but not side by side, since the flagged code has its strings still.
     rest = iter(_TOKEN.findall(flagged.encode(errors="replace")))

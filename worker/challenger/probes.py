@@ -6,10 +6,11 @@ import re
 from typing import Any
 
 from sandbox.languages.names import LANGUAGE_BY_SUFFIX, RUNNABLE
-from sandbox.probe import Probe, Test, Unreadable, values
+from sandbox.probe import Exits, Prints, Probe, Script, Test, Unreadable, values
 from sandbox.probe.reading import read_probe
 from worker.challenger.claim import is_claimed
 from worker.challenger.refusal import Refusal
+from worker.challenger.repairs import assertions_of, values_of
 from worker.challenger.scrubbing import Scrubber
 from worker.model.review import Case
 from worker.model.witness import Witness, tier_of
@@ -22,8 +23,6 @@ _PROBE_AT_FAULT = {
     "behaviour_differs",
 }
 _FROM_ANY_MISUSE = {"TypeError", "AttributeError"}
-_ASSERTION = re.compile(r"\b(?:assert\w*|expect|raises|fail|should)\b")
-_IMPORT = re.compile(r"\s*(?:import|from)\b|[^(]*=\s*require\(")
 
 
 def wants_probe(case: Case) -> bool:
@@ -62,7 +61,17 @@ def admit_written(offered: object, case: Case, scrubber: Scrubber) -> dict[str, 
         return Refusal("probe_is_test", "a test can fail for a reason that the finding does not give")
     if not is_claimed(probe.expect, case.finding.title, case.finding.body):
         return Refusal("expect_not_claimed", "the finding's own text does not name what the probe expects")
+    if _holds_its_result(probe):
+        return Refusal("probe_holds_result", "the script itself holds what it expects, and could make it up")
     return probe.as_json()
+
+
+def _holds_its_result(probe: Probe) -> bool:
+    """`print(f() and 5)` depends on the cited code, so the sandbox passes it. A `call` cannot do that."""
+    match probe.form, probe.expect:
+        case Script(script), Prints(result) | Exits(result):
+            return bool(re.search(rf"(?<![\w.]){re.escape(str(result).strip())}(?!\w|\.\d)", script))
+    return False
 
 
 def admit_repair(offered: object, case: Case, original: dict[str, Any], scrubber: Scrubber) -> dict[str, Any] | Refusal:
@@ -74,8 +83,11 @@ def admit_repair(offered: object, case: Case, original: dict[str, Any], scrubber
     # As text, in which `true` is not 1.
     if json.dumps(repaired["expect"], sort_keys=True) != json.dumps(original["expect"], sort_keys=True):
         return Refusal("expect_changed", "the repair expects something else")
-    if _assertions(repaired.get("test")) != _assertions(original.get("test")):
+    if assertions_of(repaired.get("test")) != assertions_of(original.get("test")):
         return Refusal("assertions_changed", "the repair does not keep the test's assertions")
+    # Correct code gives another value, or fails an assertion, as soon as its input is another.
+    if original["expect"].keys().isdisjoint(("raises", "hangs")) and values_of(repaired) != values_of(original):
+        return Refusal("values_changed", "the repair does not keep the probe's inputs and other values")
     if any(_bare(seen.evidence["probe"]) == _bare(repaired) for seen in case.witnesses if "probe" in seen.evidence):
         return Refusal("probe_repeated", "that probe has been tried")
     return repaired
@@ -102,18 +114,3 @@ def _is_unproved(case: Case) -> bool:
 
 def _bare(probe: dict[str, Any]) -> dict[str, Any]:
     return {name: value.strip() if isinstance(value, str) else value for name, value in probe.items()}
-
-
-def _assertions(test: object) -> list[str] | None:
-    """Each line that asserts, with those that continue it, and without layout. None for another form."""
-    if not isinstance(test, str):
-        return None
-    found, depth, goes_on = list[str](), 0, False
-    for line in test.split("\n"):
-        continues = depth > 0 or (goes_on and line.lstrip().startswith("."))
-        goes_on = continues or bool(_ASSERTION.search(line) and not _IMPORT.match(line))
-        if goes_on:
-            found.append("".join(line.split()))
-            depth = max(0, depth + sum(map(line.count, "([")) - sum(map(line.count, ")]")))
-            depth += line.endswith("\\")
-    return found

@@ -28,7 +28,8 @@ Reply with JSON alone: {{"answers": [...]}}, with one object for each finding, i
 `code` without line numbers. Comments, strings and the flagged lines themselves do not count. Otherwise null.
 - "question": unless "upheld", what a person should run or look up to settle it. Otherwise null.
 - "probe": where `wants_probe` is true, a probe that shows the defect, or null. It must expect the wrong behaviour \
-that the finding's own text names, for the input that the finding describes.
+that the finding's own text names, for the input that the finding describes. A script may not itself hold the text or \
+status that it expects.
 {_PROBE}"""
 _REPAIR = f"""\
 Each finding has a probe, a small program that was to show its defect and did not. `attempt` says what happened. \
@@ -37,7 +38,8 @@ Repair the probe.
 Reply with JSON alone: {{"answers": [...]}}, with one object for each finding, in order, that has:
 - "id": the finding's id.
 - "probe": the whole repaired probe, or null if the probe is not at fault. Keep `expect` exactly, and the input that \
-the finding describes. A probe with `test` stays one, and keeps each assertion exactly.
+the finding describes. A probe with `test` stays one, and keeps each assertion exactly. Unless it expects an \
+exception or a hang, keep every literal and all arithmetic, in order, and add none.
 {_PROBE}"""
 
 _TEXT, _SENTENCES = {"type": "string"}, {"type": "string", "maxLength": 400}

@@ -41,7 +41,9 @@ def batch_of(
     shown = []
     for case, item, attempt in zip(cases, items, attempts, strict=True):
         file, sent = files[case.anchor["path"]] if case.anchor else None, _cut(mask.everywhere(item))
-        window = _window(case, file, settings, mask)
+        # A folder also holds what git ignores, such as `.env`, which is no part of the review.
+        is_source = file is not None and file.path in checkout.head.paths()
+        window = _window(case, file, settings, mask) if is_source else Window()
         probe = attempt.evidence["probe"] if attempt else None
         sent |= {"probe": mask.everywhere(probe)} if probe else {"wants_probe": wants_probe(case)}
         shown.append(Shown(case, file, window, {**sent, "code": window.text}, mask.text, probe))

@@ -24,6 +24,8 @@ def refuting(quote):
         ("the caller has checked the items", "counter_not_code"),
         ('note = "the caller has checked the items"', "counter_trivial"),
         ("len(items)", "counter_trivial"),
+        ("def average(items):", "counter_trivial"),
+        ("def share(total, people):", "counter_trivial"),
         (TRUE["quote"], "counter_is_anchor"),
         (CART.partition("\n\n")[0], "counter_is_anchor"),
         (GUARD, "counter_unmatched"),

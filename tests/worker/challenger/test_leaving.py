@@ -6,6 +6,7 @@ import logging
 import pytest
 
 from tests.leaks import armoured, github_token, key_lines
+from tests.repository import commit
 from tests.worker.challenger.endpoint import Endpoint, answering, error
 from tests.worker.challenger.reviews import TRUE
 from worker.pipeline.challenge import take_turn
@@ -32,6 +33,14 @@ def test_the_window_and_the_findings_text_are_bounded(challenged, width):
 def test_a_file_with_no_code_to_show_is_still_asked_about(challenged, content):
     done = challenged([answering()], [{**TRUE, "quote": None}], {"cart.py": content})
     assert (done.requests[0].findings[0]["code"], done.opinions) == ("", [("upheld", "upheld")])
+
+
+@pytest.mark.parametrize(("path", "in_git"), [("local.py", True), (".env", False)])
+def test_a_file_that_is_no_part_of_the_source_is_not_sent(challenged, tmp_path, path, in_git):
+    if in_git:
+        commit(tmp_path, {".gitignore": path})
+    done = challenged([answering()], [{**TRUE, "path": path, "quote": None, "line": 1}], {path: "HOST = inner\n"})
+    assert (b"inner" in done.requests[0].raw, done.opinions) == (False, [("upheld", "upheld")])
 
 
 def test_secrets_are_masked_also_where_the_window_lies_inside_a_key(challenged):

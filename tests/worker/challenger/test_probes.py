@@ -13,6 +13,11 @@ RAISES = {"raises": "ZeroDivisionError"}
 WORKS = {"script": "import cart\ncart.average([])", "expect": RAISES}
 MISSES = {"script": "import cart\ncart.average([1])", "expect": RAISES}
 TEST = "from cart import average\n\ndef test_it():\n    assert average(\n        [2]\n    ) == 3\n"
+UNCOMPILED = "from cart import average\ndef test_it()\n    got = average([2, 4])\n    assert got == 3\n"
+MENDED = UNCOMPILED.replace("it()", "it():  # it's 1 colon")
+CALL = {"call": "cart:share", "args": [10, []], "expect": {"returns": 5}}
+PRINTS = {"script": "import cart; print(share(10, [], None))", "expect": {"prints": "5"}}
+FIVE = {**TRUE, "title": "An empty cart prints 5, and exits with status 3"}
 
 
 def test_a_written_probe_is_judged_by_the_sandbox(challenged):
@@ -43,6 +48,8 @@ def test_a_probe_that_fakes_the_defect_earns_nothing_and_repairs_are_bounded(cha
     [
         (TRUE, {"script": "import cart\nprint(cart.average([2]))", "expect": {"prints": "2.0"}}, "expect_not_claimed"),
         (TRUE, {"script": "import cart\ncart.average(1)", "expect": {"raises": "TypeError"}}, "expect_not_claimed"),
+        (FIVE, {**PRINTS, "script": "import cart\nprint(cart.average([1]) and 5)"}, "probe_holds_result"),
+        (FIVE, {"script": "import cart\nexit(cart.average([1]) and 3)", "expect": {"exits": 3}}, "probe_holds_result"),
         (TRUE, {"test": TEST}, "probe_is_test"),
         (TRUE, {"script": WORKS["script"]}, "probe_unreadable"),
         (TRUE, "import cart", "probe_unreadable"),
@@ -56,6 +63,11 @@ def test_a_probe_that_need_not_show_the_claim_is_not_run(challenged, finding, pr
     assert (opinion.evidence["probe_refused"], "its probe was not run" in opinion.reason) == (code, True)
     assert not any(seen.evidence.get("written_by") for seen in done.cases["true"].witnesses)
     assert done.result["complete"] == ("probe" not in finding)
+
+
+def test_a_script_that_holds_only_a_part_of_its_result_runs(challenged):
+    done = challenged([answering(probe={**PRINTS, "script": "import cart\ncart.average([15, 5.5])"})], [FIVE])
+    assert done.codes("reproduction") == ["behaviour_differs"]
 
 
 def test_no_probe_is_wanted_in_a_language_that_does_not_run(challenged):
@@ -107,6 +119,16 @@ def test_a_probe_that_is_not_at_fault_is_not_repaired(challenged, expect, codes)
         ({"test": TEST}, {"test": TEST.replace("from cart", "from shop.cart")}, "repaired"),
         ({"test": TEST}, {"test": TEST.replace("== 3", "== 4")}, "assertions_changed"),
         ({"test": TEST}, {"test": TEST + "    assert not average([1])\n"}, "assertions_changed"),
+        ({"test": UNCOMPILED}, {"test": MENDED}, "repaired"),
+        ({"test": UNCOMPILED}, {"test": "import sys\nsys.path.insert(0, 'src')\n" + MENDED}, "repaired"),
+        ({"test": UNCOMPILED}, {"test": MENDED.replace("4", "5")}, "values_changed"),
+        ({"test": UNCOMPILED}, {"test": MENDED.replace("got = ", "got = -")}, "values_changed"),
+        ({"test": UNCOMPILED}, {"test": MENDED + "    import os; assert not got\n"}, "assertions_changed"),
+        ({"test": UNCOMPILED}, {"test": MENDED + "    raise AssertionError\n"}, "assertions_changed"),
+        (CALL, {**CALL, "call": "shop.cart:share", "args": [10], "kwargs": {"people": []}}, "repaired"),
+        (CALL, {**CALL, "args": [10, [1, 2]]}, "values_changed"),
+        (PRINTS, {"script": "import cart\nprint(cart.share(10, [ ], None))"}, "repaired"),
+        (PRINTS, {"script": "import cart; print(cart.share(10, [], None) or 5)"}, "values_changed"),
     ],
 )
 def test_a_repair_keeps_the_claim(challenged, original, repair, code):
