@@ -64,7 +64,8 @@ def blocks_of(text: str) -> list[Block]:
     for fence in fences_in(lines):
         lines[fence.start : fence.end] = [fence.before] + [""] * (fence.end - fence.start - 1)
         code.append(Block("code", fence.start + 1, fence.code, info=fence.info, closed=fence.closed))
-    prose = _prose(_parser().parse("\n".join(map(_without_html, lines))))
+    # Text that is copied from a page has no-break spaces, after which Markdown sees no heading or item.
+    prose = _prose(_parser().parse("\n".join(_without_html(line.replace("\xa0", " ")) for line in lines)))
     return sorted([*prose, *code], key=lambda block: block.line)
 
 

@@ -75,3 +75,8 @@ def test_a_heading_keeps_the_paragraph_that_opens_with_its_place():
     assert (finding.title, finding.line, finding.quote) == ("The sum drops an item", 3, BAD)
     findings, _ = reported(f"{text}\n`a.py:7` runs a shell.\n")
     assert [(each.line, each.quote) for each in findings] == [(3, BAD), (7, None)]
+
+
+def test_no_break_spaces_are_spaces():
+    text = "## P1\n\n### The sum drops an item\n\n- **File:** `a.py:3`\n"
+    assert only(text.replace(" ", "\xa0")) == only(text)
