@@ -1,5 +1,6 @@
 """Trees with real packages in `node_modules`."""
 
+import fcntl
 import hashlib
 import subprocess
 import tempfile
@@ -11,11 +12,14 @@ class Installed:
 
     def __init__(self, *packages):
         self.folder = Path(tempfile.gettempdir(), "prooftier-tests-" + "+".join(packages).replace("/", "-"))
-        if not self.folder.exists():
-            fresh = Path(tempfile.mkdtemp(prefix="prooftier-tests-"))
-            command = ["npm", "install", "--silent", "--ignore-scripts", "--no-package-lock", "--prefix", fresh]
-            subprocess.run([*command, *packages], check=True, timeout=600)
-            fresh.rename(self.folder)
+        with Path(f"{self.folder}.lock").open("w") as lock:
+            # The other test process may want the same packages just now.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self.folder.exists():
+                fresh = Path(tempfile.mkdtemp(prefix="prooftier-tests-"))
+                command = ["npm", "install", "--silent", "--ignore-scripts", "--no-package-lock", "--prefix", fresh]
+                subprocess.run([*command, *packages], check=True, timeout=600)
+                fresh.rename(self.folder)
 
     def under(self, tree):
         return _Overlay(self.folder, tree)
