@@ -1,16 +1,19 @@
 """Whether a run shows the declared behaviour. Part of the rule, and as pure."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sandbox.probe import Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
+from sandbox.probe import Crashes, Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
 from sandbox.run import Raised, Run
+
+_WORD = re.compile(r"[^\W_]+")
 
 
 def appears(expect: Expectation, run: Run) -> bool:
     match expect:
-        case Raises():
+        case Raises() | Crashes():
             return run.status != 0 and run.raised is not None and _matches(expect, run.raised)
         case Prints(text):
             return run.status == 0 and run.raised is None and _printed(run) == text
@@ -27,7 +30,7 @@ def appears(expect: Expectation, run: Run) -> bool:
 def lingers(expect: Expectation, run: Run, control: Run) -> bool:
     """Looser than `_appears` on purpose: any trace of the behaviour in the control counts against the probe."""
     match expect:
-        case Raises():
+        case Raises() | Crashes():
             return any(_matches(expect, raised) for raised in exceptions(control))
         case Fails():
             return any(raised.assertion or raised in run.passed_over for raised in exceptions(control))
@@ -69,8 +72,15 @@ def _same_json(one: object, other: object) -> bool:
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 
-def _matches(expect: Raises, raised: Raised) -> bool:
+def _matches(expect: Raises | Crashes, raised: Raised) -> bool:
+    if isinstance(expect, Crashes):
+        return raised.crash and any(_words(expect.crashes) in _words(said) for said in (*raised.names, raised.message))
     return expect.raises in raised.names and (expect.message or "") in raised.message
+
+
+def _words(text: str) -> str:
+    """`Use after free` is in `heap-use-after-free`, and `stack-overflow` is not in `stack-buffer-overflow`."""
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
 def _printed(run: Run) -> str:

@@ -32,6 +32,10 @@ class Raised:
     compared: str = ""
     # For an assertion that fails by how it is written: what it does wrong, and the remedy.
     slip: str = ""
+    # It is a panic, a sanitizer's report or a signal, and `names` are those of its kind.
+    crash: bool = False
+    # A cited line is on the crash's stack.
+    through_cited: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,8 @@ def _raised(report: dict[str, Any]) -> Raised:
         check=_storable(report.get("check", "")),
         compared=_storable(report.get("compared", "")),
         slip=_storable(report.get("slip", "")),
+        crash=report.get("crash") is True,
+        through_cited=report.get("through_cited") is True,
     )
 
 

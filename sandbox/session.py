@@ -10,6 +10,7 @@ from sandbox.controls import RUN_SEEDS, Control
 from sandbox.environment import Environment
 from sandbox.fault import brief
 from sandbox.languages import language_named
+from sandbox.languages.names import COMPILED
 from sandbox.languages.parcel import boot_arguments
 from sandbox.probe import Probe
 from sandbox.run import Run, read_run
@@ -39,12 +40,17 @@ class Session:
                 "output": limits.OUTPUT_BYTES,
                 "grace": limits.GRACE_SECONDS,
             },
+            "build": {
+                "memory": limits.BUILD_MEMORY_BYTES,
+                "scratch": limits.BUILD_SCRATCH_BYTES,
+                "seconds": limits.BUILD_SECONDS,
+            },
         }
 
     def assign(self, task: Mapping[str, object]) -> str:
         """Gives the name of the runtime. The harness travels with the first task."""
         order, self._opening = {**self._opening, "task": task}, {}
-        return brief(self.seal.channel.ask(order, limits.GRACE_SECONDS).get("runtime"))
+        return brief(self.seal.channel.ask(order, _preparing(self._probe)).get("runtime"))
 
     def run(self, seed: int, *, knock_out: bool = False) -> Run:
         order = {"control": Control.KNOCK_OUT if knock_out else None, "seed": seed}
@@ -64,4 +70,9 @@ def open_session(backend: Backend, tree: Tree, probe: Probe, environment: Enviro
 
 
 def _patience(probe: Probe) -> float:
-    return probe.timeout + limits.GRACE_SECONDS
+    return probe.timeout + _preparing(probe)
+
+
+def _preparing(probe: Probe) -> float:
+    """A control may be compiled apart from its task."""
+    return limits.GRACE_SECONDS + limits.BUILD_SECONDS * (probe.language in COMPILED)

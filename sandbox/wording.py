@@ -4,7 +4,7 @@ import json
 
 from sandbox import limits
 from sandbox.fault import brief
-from sandbox.probe import Exits, Expectation, Fails, Prints, Raises, Returns
+from sandbox.probe import Crashes, Exits, Expectation, Fails, Prints, Raises, Returns
 from sandbox.run import Limit, Raised, Run, Site
 
 _LIMITS: dict[Limit, str] = {
@@ -22,7 +22,7 @@ def observed(run: Run) -> str:
     if run.raised and run.raised.assertion:
         return "failed an assertion" + (f" ({brief(run.raised.message, 100)})" if run.raised.message else "")
     if run.raised:
-        return f"raised {named(run.raised)}{at(run.raised.site)}"
+        return f"{'crashed with' if run.raised.crash else 'raised'} {named(run.raised)}{at(run.raised.site)}"
     if run.status < 0:
         return f"was ended by signal {-run.status}"
     if run.status > 0:
@@ -40,6 +40,8 @@ def expected(expect: Expectation) -> str:
     match expect:
         case Raises(name, message):
             return f"raise {name}" + (f" with `{brief(message, 100)}`" if message else "")
+        case Crashes(kind):
+            return f"crash with `{brief(kind, 100)}`"
         case Prints(text):
             return f"print `{brief(text, 100)}`" if text else "print nothing"
         case Returns(value):

@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from sandbox import limits
 from sandbox.backends.channel import Channel
 from sandbox.environment import Environment
-from sandbox.languages.names import RUNNABLE
+from sandbox.languages.names import COMPILED, RUNNABLE
 from sandbox.tree import Tree
 
 NOBODY = 65534
@@ -32,6 +33,14 @@ class Job:
     @property
     def needs_node(self) -> bool:
         return RUNNABLE[self.language] == "javascript"
+
+    @property
+    def scratch_bytes(self) -> int:
+        return limits.BUILD_SCRATCH_BYTES if self.language in COMPILED else limits.SCRATCH_BYTES
+
+    @property
+    def memory_bytes(self) -> int:
+        return limits.HARD_BUILD_MEMORY_BYTES if self.language in COMPILED else limits.HARD_MEMORY_BYTES
 
 
 @dataclass(frozen=True)

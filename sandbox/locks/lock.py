@@ -96,7 +96,7 @@ def survey(files: Files, language: str) -> tuple[list[Lock], list[Lock]]:
 
 
 def _names(language: str) -> tuple[str, ...]:
-    return (*READABLE[language], *_UNREADABLE[language])
+    return (*READABLE.get(language, ()), *_UNREADABLE.get(language, ()))
 
 
 # The readers are imported on first use: a repository with no lock file should not wait for their parsers.

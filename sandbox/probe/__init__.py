@@ -1,4 +1,4 @@
-"""A probe: a program in one of three forms, and what it expects of the cited code."""
+"""A probe: a program in one of three forms or a search for one, and what it expects of the cited code."""
 
 from dataclasses import asdict, dataclass, field
 
@@ -26,7 +26,12 @@ class Test:
     test: str
 
 
-Form = Script | Call | Test
+@dataclass(frozen=True)
+class Search:
+    """No program yet: prooftier looks for the arguments, and what it finds is a `Script`."""
+
+
+Form = Script | Call | Test | Search
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,14 @@ class Fails:
     fails: bool = True
 
 
-Expectation = Raises | Prints | Returns | Exits | Hangs | Fails
+@dataclass(frozen=True)
+class Crashes:
+    """A sanitizer's report, a signal or a panic of this kind."""
+
+    crashes: str
+
+
+Expectation = Raises | Prints | Returns | Exits | Hangs | Fails | Crashes
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,8 @@ class Probe:
     timeout: float = DEFAULT_TIMEOUT
     workdir: str = "."
     warnings: tuple[str, ...] = ()
+    # Further files of the repository that a C or C++ script is compiled with.
+    sources: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, object]:
         """The probe as it is run, in a form that `read_probe` reads back."""
@@ -82,6 +96,7 @@ class Probe:
             "language": self.language,
             "timeout": self.timeout,
             "workdir": self.workdir,
+            **({"sources": list(self.sources)} if self.sources else {}),
         }
 
 

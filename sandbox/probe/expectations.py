@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from sandbox.languages.names import COMPILED
 from sandbox.probe import (
     Call,
+    Crashes,
     Exits,
     Expectation,
     Fails,
@@ -13,6 +15,7 @@ from sandbox.probe import (
     Raises,
     Returns,
     Script,
+    Search,
     Test,
     Unreadable,
     values,
@@ -27,18 +30,24 @@ _FITTING = {
     Script: ("raises", "prints", "exits", "hangs"),
     Call: ("raises", "returns", "prints", "exits", "hangs"),
     Test: ("fails", "raises", "hangs"),
+    Search: ("raises",),
 }
 
 
-def read_expectation(raw: object, form: Form, warn: Callable[[str], None]) -> Expectation | Unreadable:
+def read_expectation(raw: object, form: Form, language: str, warn: Callable[[str], None]) -> Expectation | Unreadable:
     fields = _fields(raw, form)
     kinds = [kind for kind in _KINDS if kind in fields]
     if isinstance(form, Test) and not fields and (raw is None or isinstance(raw, dict)):
         return Fails()
-    if kinds == ["crashes"]:
-        reason = "This version cannot judge `crashes`; expect `raises`, or the status with `exits`."
+    fitting: tuple[str, ...] = _FITTING[type(form)]
+    if language in COMPILED:
+        fitting = tuple("crashes" if kind == "raises" else kind for kind in fitting)
+        if kinds == ["raises"]:
+            reason = f"A {language} probe has no `raises`; expect `crashes` with the kind of panic, report or signal."
+            return Unreadable("expectation_unsupported", reason)
+    elif kinds == ["crashes"]:
+        reason = "`crashes` is for Go, C and C++; expect `raises`, or the status with `exits`."
         return Unreadable("expectation_unsupported", reason)
-    fitting = _FITTING[type(form)]
     if len(kinds) != 1 or kinds[0] not in fitting:
         choices = ", ".join(f"`{kind}`" for kind in fitting)
         return malformed(f"The `expect` of a `{type(form).__name__.lower()}` must have exactly one of {choices}.")
@@ -50,6 +59,8 @@ def read_expectation(raw: object, form: Form, warn: Callable[[str], None]) -> Ex
         case "raises":
             raises = _raises(value, message)
             return Fails() if isinstance(form, Test) and raises == Raises("AssertionError") else raises
+        case "crashes":
+            return _crashes(value)
         case "prints":
             return _prints(value)
         case "returns":
@@ -84,6 +95,13 @@ def _raises(value: object, message: object) -> Raises | Unreadable:
     if text is None or len(text) > 1000:
         return malformed("`expect.message` must be text of at most 1,000 characters.")
     return Raises(name, text or None)
+
+
+def _crashes(value: object) -> Crashes | Unreadable:
+    kind = (values.text(value) or "").strip()
+    if len(kind) > 200 or not any(map(str.isalpha, kind)):
+        return malformed("`expect.crashes` must name a kind, such as `heap-buffer-overflow` or `index out of range`.")
+    return Crashes(kind)
 
 
 def _prints(value: object) -> Prints | Unreadable:

@@ -4,11 +4,24 @@ import posixpath
 from collections.abc import Callable
 
 from sandbox.languages.names import LANGUAGE_BY_SPELLING, LANGUAGE_BY_SUFFIX, RUNNABLE
-from sandbox.probe import DEFAULT_TIMEOUT, Call, Expectation, Form, Hangs, Probe, Script, Test, Unreadable, values
+from sandbox.probe import (
+    DEFAULT_TIMEOUT,
+    Call,
+    Expectation,
+    Form,
+    Hangs,
+    Probe,
+    Script,
+    Search,
+    Test,
+    Unreadable,
+    values,
+)
 from sandbox.probe.expectations import read_expectation
 from sandbox.probe.values import malformed
 
 MAX_SCRIPT_BYTES = 64 * 1024
+MAX_SOURCES = 200
 MIN_TIMEOUT = 0.1
 MAX_TIMEOUT = 120.0
 # Below this, a slow import on a busy machine would pass for a hang.
@@ -16,6 +29,9 @@ MIN_HANG_TIMEOUT = 2.0
 
 _FORMS = ("script", "call", "test")
 _FIELDS = {*_FORMS, "args", "kwargs", "sources", "expect", "language", "timeout", "workdir"}
+_NO_PROGRAM = Unreadable("script_missing", "The probe has no `script`, `call` or `test`; add one that runs the code.")
+# Any other language takes all three.
+_TAKEN: dict[str, tuple[type[Form], ...]] = {"go": (Script, Test), "c": (Script,)}
 
 
 def read_probe(raw: object, cited_path: str) -> Probe | Unreadable:
@@ -31,14 +47,19 @@ def read_probe(raw: object, cited_path: str) -> Probe | Unreadable:
         return language
     if isinstance(form, Call) and form.kwargs and language != "python":
         return malformed(f"A {language} `call` has no `kwargs`; put the object in `args`, at its place.")
-    expect = read_expectation(fields.get("expect"), form, warnings.append)
+    if unfit := _unfit_form(form, language):
+        return unfit
+    expect = read_expectation(fields.get("expect"), form, language, warnings.append)
     if isinstance(expect, Unreadable):
         return expect
     workdir = _workdir(fields.get("workdir", "."))
     if isinstance(workdir, Unreadable):
         return workdir
     timeout = _timeout(fields.get("timeout", DEFAULT_TIMEOUT), expect, warnings.append)
-    return Probe(form, expect, language, timeout, workdir, tuple(warnings))
+    sources = _sources(fields.get("sources", [])) if RUNNABLE[language] == "c" else ()
+    if isinstance(sources, Unreadable):
+        return sources
+    return Probe(form, expect, language, timeout, workdir, tuple(warnings), sources)
 
 
 def _form(fields: dict[str, object]) -> Form | Unreadable:
@@ -46,7 +67,8 @@ def _form(fields: dict[str, object]) -> Form | Unreadable:
     if len(forms) > 1:
         return malformed(f"The probe has both `{forms[0]}` and `{forms[1]}`; give one.")
     if not forms:
-        return Unreadable("script_missing", "The probe has no `script`, `call` or `test`; add one that runs the code.")
+        expect = fields.get("expect")
+        return Search() if isinstance(expect, dict) and "raises" in values.present(expect) else _NO_PROGRAM
     name, text = forms[0], values.text(fields[forms[0]])
     if text is None or not text.strip():
         return malformed(f"The probe's `{name}` must be text.")
@@ -58,6 +80,14 @@ def _form(fields: dict[str, object]) -> Form | Unreadable:
     if name == "call":
         return _call(text, fields.get("args", []), fields.get("kwargs", {}))
     return Script(text) if name == "script" else Test(text)
+
+
+def _unfit_form(form: Form, language: str) -> Unreadable | None:
+    if isinstance(form, Search):
+        return None if language == "python" else _NO_PROGRAM
+    if isinstance(form, taken := _TAKEN.get(RUNNABLE[language], (Script, Call, Test))):
+        return None
+    return malformed(f"A {language} probe must be a {' or a '.join(f'`{one.__name__.lower()}`' for one in taken)}.")
 
 
 def _call(target: str, args: object, kwargs: object) -> Call | Unreadable:
@@ -75,20 +105,27 @@ def _language(named: object, cited_path: str) -> str | Unreadable:
         language = LANGUAGE_BY_SUFFIX.get(posixpath.splitext(cited_path)[1].lower())
     else:
         language = LANGUAGE_BY_SPELLING.get(str(named).strip().lower())
-    if language in RUNNABLE:
-        return language
-    runnable = ", ".join(RUNNABLE)
-    if language is None:
-        return Unreadable("language_unsupported", f"The probe's language is not known; set `language` to {runnable}.")
-    return Unreadable("language_unsupported", f"This version runs no {language} probes, only {runnable}.")
+    reason = f"The probe's language is not known; set `language` to {', '.join(RUNNABLE)}."
+    return language or Unreadable("language_unsupported", reason)
 
 
 def _workdir(value: object) -> str | Unreadable:
+    return _inside(value) or malformed(
+        "The probe's `workdir` must be a folder of the repository, relative to its root."
+    )
+
+
+def _sources(value: object) -> tuple[str, ...] | Unreadable:
+    paths = [_inside(each) for each in (value if isinstance(value, list) else [value])[: MAX_SOURCES + 1]]
+    if None in paths or len(paths) > MAX_SOURCES:
+        return malformed(f"`sources` must list at most {MAX_SOURCES} files of the repository, relative to its root.")
+    return tuple(dict.fromkeys(filter(None, paths)))
+
+
+def _inside(value: object) -> str | None:
     text = values.text(value)
-    folder = posixpath.normpath(text.replace("\\", "/")) if text is not None else "/"
-    if folder.split("/")[0] in ("", "..") or len(folder) > 1000:
-        return malformed("The probe's `workdir` must be a folder of the repository, relative to its root.")
-    return folder
+    path = posixpath.normpath(text.replace("\\", "/")) if text is not None else "/"
+    return None if path.split("/")[0] in ("", "..") or len(path) > 1000 else path
 
 
 def _timeout(value: object, expect: Expectation, warn: Callable[[str], None]) -> float:

@@ -34,14 +34,16 @@ _PROBE = {
                 "returns": {},
                 "exits": {"type": "integer", "minimum": 0, "maximum": 255},
                 "hangs": {"const": True},
+                "crashes": _TEXT,
             },
             "minProperties": 1,
         },
         "language": {"enum": list(RUNNABLE)},
         "timeout": {"type": "number", "minimum": MIN_TIMEOUT, "maximum": MAX_TIMEOUT},
         "workdir": _TEXT,
+        "sources": {"type": "array", "items": _TEXT},
     },
-    "oneOf": [{"required": ["script", "expect"]}, {"required": ["call", "expect"]}, {"required": ["test"]}],
+    "anyOf": [{"required": ["expect"]}, {"required": ["test"]}],
 }
 _DISMISSAL = {
     "type": "object",

@@ -18,6 +18,10 @@ from worker.sources.checkout import Checkout
 
 # In place of an image's name: go by the lock file here, whatever is named for the folders above.
 AUTO = "auto"
+_WITH_NO_LOCK = {
+    "go": "run `go mod vendor`, or name an image that has the module with `--image`",
+    "c": "add its files to `sources`, or name an image that has it with `--image`",
+}
 
 
 class Environments:
@@ -31,7 +35,11 @@ class Environments:
 
     def choose(self, path: str, language: str) -> Environment:
         family = RUNNABLE[language]
-        return self._by_name(path, family) or self._by_files(folder_of(path), family)
+        if named := self._by_name(path, family):
+            return named
+        return (
+            self._by_files(folder_of(path), family) if family in READABLE else Environment(remedy=_WITH_NO_LOCK[family])
+        )
 
     def _by_name(self, path: str, language: str) -> Environment | None:
         for place in map(str, (PurePosixPath(path), *PurePosixPath(path).parents)):

@@ -15,13 +15,15 @@ from sandbox.backends.interface import ENVIRONMENT, MOUNT, NOBODY, TOOLS_MOUNT, 
 from sandbox.fault import Fault, brief
 from sandbox.tree import Tree
 
-_SCRATCH = ("--perms", "1777", "--size", str(limits.SCRATCH_BYTES), "--tmpfs")
 _SEAL = (
     *("--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--disable-userns", "--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL", "--hostname", "sandbox"),
     *("--as-pid-1", "--die-with-parent", "--new-session", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"),
-    *(*_SCRATCH, "/dev/shm", *_SCRATCH, "/tmp", "--remount-ro", "/dev"),
 )
+
+
+def _scratch(folder: str, size: int) -> tuple[str, ...]:
+    return "--perms", "1777", "--size", str(size), "--tmpfs", folder
 
 
 def open_bubblewrap(store: Path | None = None) -> "BubblewrapBackend | Unavailable":
@@ -44,8 +46,9 @@ class BubblewrapBackend:
         self._path = f"{Path(runtime.python).parent}:/usr/bin:/bin"
         self._node = NodeTools(self._failure)
 
-    def _command(self, mounts: Sequence[str], *words: str) -> list[str]:
-        return [self._program, *_SEAL, *self._runtime.mounts, *mounts, "--remount-ro", "/", *words]
+    def _command(self, mounts: Sequence[str], *words: str, scratch_bytes: int = limits.SCRATCH_BYTES) -> list[str]:
+        scratch = *_scratch("/dev/shm", limits.SCRATCH_BYTES), *_scratch("/tmp", scratch_bytes), "--remount-ro", "/dev"
+        return [self._program, *_SEAL, *scratch, *self._runtime.mounts, *mounts, "--remount-ro", "/", *words]
 
     def _failure(self, mounts: Sequence[str], *words: str) -> str | None:
         """Why a program does not run in a seal, if it does not."""
@@ -80,7 +83,7 @@ class BubblewrapBackend:
                 pipes = leaving.enter_context(contextlib.closing(Pipes()))
                 with pipes.far_line as line, pipes.far_errors as errors:
                     process = subprocess.Popen(
-                        self._command(mounts, self._runtime.python, *job.arguments),
+                        self._command(mounts, self._runtime.python, *job.arguments, scratch_bytes=job.scratch_bytes),
                         stdin=line.fileno(),
                         stdout=line.fileno(),
                         stderr=errors.fileno(),

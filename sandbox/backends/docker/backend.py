@@ -70,7 +70,7 @@ class DockerBackend:
         volumes = {**bare.volumes, MOUNT: self._volumes.holding(digest, content, image.id)}
         if job.tools:
             volumes[TOOLS_MOUNT] = self._volumes.holding(job.tools.digest(), entries(job.tools), image.id)
-        return replace(bare, volumes=volumes)
+        return replace(bare, volumes=volumes, scratch_bytes=job.scratch_bytes, memory_bytes=job.memory_bytes)
 
     def _with_kit(self, image: Image) -> Setup:
         kit = Kit(self._api, own_image(self._api, "javascript").id)

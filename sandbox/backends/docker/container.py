@@ -22,10 +22,12 @@ class Setup:
     # Each volume's name by where it is mounted.
     volumes: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
+    scratch_bytes: int = limits.SCRATCH_BYTES
+    memory_bytes: int = limits.HARD_MEMORY_BYTES
 
 
 def create_sealed(api: APIClient, setup: Setup, arguments: Sequence[str], seconds: float) -> str:
-    scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.SCRATCH_BYTES}"
+    scratch = f"rw,exec,nosuid,nodev,mode=1777,size={setup.scratch_bytes}"
     # A VOLUME in the image would be writable, without limit, and kept from run to run.
     declared = dict.fromkeys(setup.image.config.get("Volumes") or (), "ro")
     # Should the volume vanish just now, the engine makes an empty one: the harness notices, and this has it reaped.
@@ -37,8 +39,8 @@ def create_sealed(api: APIClient, setup: Setup, arguments: Sequence[str], second
         security_opt=["no-new-privileges"],
         ipc_mode="private",
         init=False,
-        mem_limit=limits.HARD_MEMORY_BYTES,
-        memswap_limit=limits.HARD_MEMORY_BYTES,
+        mem_limit=setup.memory_bytes,
+        memswap_limit=setup.memory_bytes,
         pids_limit=limits.HARD_PROCESSES,
         shm_size=limits.SCRATCH_BYTES,
         tmpfs={**declared, "/tmp": scratch},

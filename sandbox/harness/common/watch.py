@@ -49,6 +49,11 @@ class Watch:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
 
+    def within(self, limits: dict[str, Any]) -> Watch:
+        other = object.__new__(Watch)
+        other._limits, other._wake = limits, self._wake
+        return other
+
     def follow(self, process: int, streams: list[Stream], timeout: float) -> tuple[int, str | None]:
         """The exit status, and the limit that was passed. A run that passes one is left for the caller to kill."""
         started = time.monotonic()
@@ -83,7 +88,13 @@ class Watch:
 
     def _scratch_is_full(self) -> bool:
         sizes = map(os.statvfs, SCRATCH)
-        return any(size.f_bavail == 0 or size.f_files - size.f_ffree > self._limits["scratch_files"] for size in sizes)
+        return any(
+            size.f_bavail == 0
+            # A seal that compiles has more space than a run may use.
+            or (size.f_blocks - size.f_bavail) * size.f_frsize >= self._limits["scratch"]
+            or size.f_files - size.f_ffree > self._limits["scratch_files"]
+            for size in sizes
+        )
 
     def _overdue(self, process: int, seconds: float, timeout: float) -> str | None:
         """Time spent waiting for a processor is given back, or a busy machine would turn quick code into a hang."""

@@ -7,9 +7,10 @@ import re
 import signal
 
 from ..common.places import locate
+from ..common.process import find_program
 from ..common.refusal import Refusal
 from ..common.seal import clear_scratch
-from .node import FOLDER, Node, find_program
+from .node import FOLDER, Node
 from .stuck import question
 
 TYPE_CHECKING = False

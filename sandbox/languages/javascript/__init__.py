@@ -17,7 +17,10 @@ from sandbox.languages.parcel import harness_file, parcel
 from sandbox.probe import Probe
 from sandbox.tree import Tree
 
-_SUPERVISOR = ("common.confinement", "javascript.notes", "javascript.node", "javascript.stuck", "javascript.runs")
+_SUPERVISOR = (
+    *("common.confinement", "common.process"),
+    *("javascript.notes", "javascript.node", "javascript.stuck", "javascript.runs"),
+)
 _GRAMMARS = {".ts": "ts", ".mts": "ts", ".cts": "ts", ".tsx": "tsx"}
 
 
