@@ -6,17 +6,17 @@ import re
 from typing import Any
 
 from sandbox.languages.names import LANGUAGE_BY_SUFFIX, RUNNABLE
-from sandbox.probe import Exits, Prints, Probe, Script, Test, Unreadable, values
+from sandbox.probe import Exits, Prints, Probe, Script, Search, Test, Unreadable, values
 from sandbox.probe.reading import read_probe
-from worker.challenger.claim import is_claimed
 from worker.challenger.refusal import Refusal
 from worker.challenger.repairs import assertions_of, values_of
 from worker.challenger.scrubbing import Scrubber
 from worker.model.review import Case
 from worker.model.witness import Witness, tier_of
+from worker.triage.claimed import is_claimed
 
 # Not the model's to choose: `language`, and `timeout`, by which slow code would pass for a hang.
-_FIELDS = ("script", "call", "test", "args", "kwargs", "workdir", "expect")
+_FIELDS = ("script", "call", "test", "args", "kwargs", "workdir", "sources", "expect")
 _PROBE_AT_FAULT = {
     *("probe_syntax", "cited_line_not_run", "other_copy", "raised_by_probe", "probe_patches_code", "hang_in_probe"),
     *("survives_knock_out", "control_failed", "not_json", "undeclared_failure", "too_much_output", "timed_out"),
@@ -97,7 +97,7 @@ def _read(offered: object, kept: dict[str, Any], case: Case, scrubber: Scrubber)
     fields = values.present(offered) if isinstance(offered, dict) else {}
     raw = kept | {name: fields[name] for name in _FIELDS if name in fields}
     probe = read_probe(raw, case.anchor["path"] if case.anchor else "")
-    if isinstance(probe, Unreadable):
+    if isinstance(probe, Unreadable) or isinstance(probe.form, Search):
         return Refusal("probe_unreadable", "the probe cannot be read")
     if scrubber.text(written := json.dumps([*probe.as_json().values()], ensure_ascii=False)) != written:
         return Refusal("probe_holds_key", "the probe holds the endpoint's key")
@@ -105,7 +105,11 @@ def _read(offered: object, kept: dict[str, Any], case: Case, scrubber: Scrubber)
 
 
 def _attempts(case: Case) -> list[Witness]:
-    return [seen for seen in case.witnesses if seen.step == "reproduction"]
+    return [seen for seen in case.witnesses if seen.step == "reproduction" and not _is_searched(seen)]
+
+
+def _is_searched(attempt: Witness) -> bool:
+    return "unasked" in attempt.evidence or attempt.evidence.get("written_by") == "search"
 
 
 def _is_unproved(case: Case) -> bool:

@@ -21,10 +21,24 @@ from worker.cli.history import DismissedOption, PreviousOption, read_history
 from worker.cli.images import ImageOption, read_images
 from worker.cli.output import ResultFormatOption, conclude, progress_bar
 from worker.model.errors import BadInput
+from worker.model.work import MOST_SEARCH_SECONDS, Searching
 
 SandboxOption = Annotated[
     Literal["auto", "docker", "bubblewrap"],
     typer.Option(envvar="PROOFTIER_SANDBOX", case_sensitive=False, help="auto is Docker, or else bubblewrap."),
+]
+SearchSecondsOption = Annotated[
+    int,
+    typer.Option(
+        envvar="PROOFTIER_SEARCH_SECONDS",
+        min=0,
+        max=MOST_SEARCH_SECONDS,
+        metavar="N",
+        help="How long to look for an input that raises a finding's exception. 0 is off.",
+    ),
+]
+SearchesOption = Annotated[
+    int, typer.Option(envvar="PROOFTIER_SEARCHES", min=0, metavar="N", help="How many findings get such a search.")
 ]
 
 # A run builds a great many small objects and keeps nearly all, so frequent collections only cost time.
@@ -45,6 +59,8 @@ def check(
     dismissed: DismissedOption = None,
     sandbox: SandboxOption = "auto",
     image: ImageOption = None,
+    search_seconds: SearchSecondsOption = Searching.seconds,
+    searches: SearchesOption = Searching.most,
     challenge: ChallengeOption = False,
     challenger_url: ChallengerUrlOption = None,
     challenger_model: ChallengerModelOption = None,
@@ -86,6 +102,7 @@ def check(
         receipts=receipts,
         trusted=trusted,
         history=read_history(previous, dismissed, subject),
+        searching=Searching(search_seconds, searches),
         challenger=challenger,
         progress=progress_bar(),
     )

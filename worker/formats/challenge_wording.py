@@ -24,6 +24,7 @@ _AUTHORS = {
     None: "",
     "reviewer": "",
     "challenger": "The challenger, a model, wrote or repaired this probe.",
+    "search": "prooftier found this input itself, by a search with no model.",
 }
 # The cause is among the gaps, once for all the findings that share it.
 _NEVER_RAN = "It gave no opinion on this finding; the review's gaps say why."

@@ -50,7 +50,7 @@ def first_in_line(connection: Connection, position: Position) -> str | None:
 
 def with_slow_work_owed(connection: Connection, position: Position, heads: Sequence[str]) -> list[tuple[str, str]]:
     """The earlier reviews of these commits that wait for a probe or the challenger, each with its head."""
-    owed = select(work.c.id).where(work.c.review_id == reviews.c.id, work.c.kind.in_(["probe", "challenge"]))
+    owed = select(work.c.id).where(work.c.review_id == reviews.c.id, work.c.kind.in_(["probe", "search", "challenge"]))
     query = select(*reviews.c["id", "head"]).where(earlier_than(position), owed.exists())
     return [(review, head) for review, head in connection.execute(query) if head in heads]
 

@@ -6,7 +6,7 @@ Due times are by the database's clock.
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, func, select
@@ -15,7 +15,7 @@ from worker.ledger.columns import Now
 from worker.ledger.database import insert_new
 from worker.ledger.schema import RELEASED, turns, work
 from worker.model.digest import digest
-from worker.model.work import QUEUE_OF, Claim, Kind, Queue, Setback
+from worker.model.work import QUEUE_OF, SEALED, Claim, Kind, Queue, Setback
 
 # The due time of what must wait: a probe for its review's anchors, grounding for its turn in a change, and a
 # challenge for its review's other work.
@@ -27,7 +27,7 @@ def owe(
     repository_id: int,
     review: str,
     kind: Kind,
-    details: Iterable[dict[str, Any]],
+    details: Iterable[Mapping[str, Any]],
     *,
     held_back: bool = False,
     lapses: int = 0,
@@ -39,8 +39,8 @@ def owe(
         connection.execute(insert_new(work).values(shared | fresh), rows)
 
 
-def release(connection: Connection, review: str, kind: Kind) -> None:
-    held_back = (work.c.review_id == review) & (work.c.kind == kind) & (work.c.due_at == _HELD_BACK)
+def release(connection: Connection, review: str, *kinds: Kind) -> None:
+    held_back = (work.c.review_id == review) & work.c.kind.in_(kinds) & (work.c.due_at == _HELD_BACK)
     connection.execute(work.update().where(held_back).values(due_at=Now()))
 
 
@@ -51,7 +51,7 @@ def cancel(connection: Connection, review: str) -> None:
 def cancel_waiting_probes(connection: Connection, review: str) -> list[dict[str, Any]]:
     """Those that no live worker holds. Gives their details."""
     waiting = work.c.claim.is_(None) | (work.c.due_at <= Now())
-    deleted = work.delete().where(work.c.review_id == review, work.c.kind == "probe", waiting)
+    deleted = work.delete().where(work.c.review_id == review, work.c.kind.in_(SEALED), waiting)
     return list(connection.scalars(deleted.returning(work.c.detail)))
 
 
@@ -122,7 +122,7 @@ def awaited(connection: Connection, review: str) -> tuple[set[str], bool]:
     """The findings that have a probe owed, and whether a challenge is."""
     # Not picked out in SQL, where one NUL anywhere in the JSON would make PostgreSQL refuse the whole result.
     rows = connection.execute(select(work.c.kind, work.c.detail).filter_by(review_id=review)).all()
-    return {row.detail["finding"] for row in rows if row.kind == "probe"}, any(row.kind == "challenge" for row in rows)
+    return {row.detail["finding"] for row in rows if row.kind in SEALED}, any(row.kind == "challenge" for row in rows)
 
 
 def _due(queue: Queue) -> ColumnElement[bool]:

@@ -12,6 +12,7 @@ from typing import Any
 from worker.model.result import ChallengerUse
 from worker.model.review import Case
 from worker.model.witness import Witness
+from worker.model.work import Errand
 
 # Weakest first.
 OPINIONS = ("never_ran", "upheld", "could_not_tell", "disputed", "refuted")
@@ -23,6 +24,10 @@ class Turn:
 
     witnesses: list[tuple[str, Witness]] = field(default_factory=list)
     probes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+
+    @property
+    def errands(self) -> list[Errand]:
+        return [Errand(finding=finding, probe=probe, written_by="challenger") for finding, probe in self.probes]
 
 
 def opinion_on(case: Case) -> Witness | None:

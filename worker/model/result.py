@@ -16,7 +16,7 @@ Recurrence = Literal["new", "persisting"]
 DismissalReason = Literal["not_a_bug", "bad_anchor", "already_covered", "too_minor", "wrong_context"]
 Profile = Literal["chill", "assertive"]
 BlockFrom = Literal["GROUNDED", "REPRODUCED", "VERIFIED", "never"]
-Author = Literal["reviewer", "challenger"]
+Author = Literal["reviewer", "challenger", "search"]
 # `too_short` is 100 bytes or fewer. An `unreadable` report has no finding, no valid seal, and no word that it has none.
 Delivery = Literal["present", "missing", "too_short", "unreadable"]
 SelfReview = Literal["logged", "unlogged", "none"]

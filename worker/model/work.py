@@ -1,10 +1,11 @@
 """The work that the service owes, and the queues that it waits in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
-Kind = Literal["ground", "join", "probe", "challenge"]
+Kind = Literal["ground", "join", "probe", "search", "challenge"]
 Ending = Literal["done", "failed", "put_off", "taken_over"]
 Setback = Literal["retries", "outages"]
 
@@ -12,24 +13,49 @@ Setback = Literal["retries", "outages"]
 class Queue(StrEnum):
     REVIEWS = "reviews"
     PROBES = "probes"
+    SEARCHES = "searches"
     CHALLENGES = "challenges"
 
 
-# Probes and the challenger are slow, so each has a queue and a pool of its own.
+# Probes, searches and the challenger are slow, so each has a queue and a pool of its own.
 QUEUE_OF: dict[Kind, Queue] = {
     "ground": Queue.REVIEWS,
     "join": Queue.REVIEWS,
     "probe": Queue.PROBES,
+    "search": Queue.SEARCHES,
     "challenge": Queue.CHALLENGES,
 }
+# Their detail is an `Errand`.
+SEALED: tuple[Kind, ...] = ("probe", "search")
 
 # On two cores, three containers at once finish the most proofs.
 PROBES_AT_ONCE = 3
+# A search keeps a processor busy for all its time, which submitted probes must not lack.
+SEARCHES_AT_ONCE = 1
+MOST_SEARCH_SECONDS = 600
 # A second, so that one slow call does not hold up the rest. More is for the operator to ask of the endpoint.
 CHALLENGES_AT_ONCE = 2
 
 # How soon work that nobody announced is noticed.
 SWEEP_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Searching:
+    """The operator's bounds on searches for an input: the time of each, where 0 is off, and how many a review gets."""
+
+    seconds: int = 10
+    most: int = 20
+
+
+class Errand(TypedDict):
+    """A probe to run for a finding: its own, unless another is given. Stored as JSON."""
+
+    finding: str
+    probe: NotRequired[Any]
+    written_by: NotRequired[str]
+    # A search that the finding's text prompted. If it comes to nothing, it is no gap.
+    unasked: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,7 @@ class Claim:
     token: str
     kind: Kind
     review: str
-    # The receipt of a join; the finding, the probe and its `written_by` of a probe; the model of a challenge.
+    # The receipt of a join; the errand of a probe or a search; the model of a challenge.
     detail: dict[str, Any]
     # How often the work was put off after a fault, and how often its worker vanished.
     retries: int
@@ -49,6 +75,6 @@ class Claim:
     outages: int = 0
 
 
-def authorship(probe: dict[str, Any]) -> dict[str, Any]:
-    """Of a probe's detail, what its witness must say too. Only a turn of the challenger writes it, and no request."""
-    return {"written_by": probe["written_by"]} if "written_by" in probe else {}
+def authorship(errand: Mapping[str, Any]) -> dict[str, Any]:
+    """Of an errand, what its witness must say too. No request can write these."""
+    return {key: errand[key] for key in ("written_by", "unasked") if key in errand}

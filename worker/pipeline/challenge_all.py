@@ -26,4 +26,4 @@ def challenge_all(
         for name, witness in turn.witnesses:
             cases[name].witnesses.append(witness)
         if turn.probes:
-            reproduce_all([(cases[name], probe) for name, probe in turn.probes], scene, sandbox, unseen, "challenger")
+            reproduce_all(cases, turn.errands, scene, sandbox, unseen)

@@ -10,9 +10,11 @@ from worker.model.context import History
 from worker.model.result import Result
 from worker.model.review import Review
 from worker.model.submission import Submission
+from worker.model.work import Searching
 from worker.pipeline.ground import ground
 from worker.pipeline.progress import Progress, unseen
 from worker.pipeline.report import report
+from worker.pipeline.searches import errands_for
 from worker.sources.checkout import Checkout, folder_in_git
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ def check(
     receipts: Sequence[bytes] = (),
     trusted: Sequence["Signer"] = (),
     history: History | None = None,
+    searching: Searching = Searching(),
     challenger: "ChallengerSettings | None" = None,
     progress: Progress = unseen,
 ) -> Result:
@@ -51,12 +54,19 @@ def check(
     )
     standing = [] if review.failure else [case for case in review.cases if case.stands]
     # The imports wait until they are needed: most reviews have no probe or no receipt, and `check` must start fast.
-    if probed := [case for case in standing if case.is_probed]:
+    errands = errands_for(standing, searching)
+    if errands.probes or errands.searches or errands.passed_over:
         from worker.pipeline.reproduce import probe_warnings, reproduce_all
         from worker.pipeline.scene import Scene
 
-        review.warnings += probe_warnings(probed)
-        reproduce_all([(case, case.finding.probe) for case in probed], Scene(checkout, images or {}), sandbox, progress)
+        review.warnings += probe_warnings(case for case in standing if case.is_probed)
+        cases, scene = {case.finding.id: case for case in standing}, Scene(checkout, images or {})
+        for name, witness in errands.passed_over:
+            cases[name].witnesses.append(witness)
+        if errands.probes:
+            reproduce_all(cases, errands.probes, scene, sandbox, progress)
+        if errands.searches:
+            reproduce_all(cases, errands.searches, scene, sandbox, progress, searching.seconds)
     if receipts:
         from worker.pipeline.verify import verify_all
 

@@ -44,6 +44,7 @@ def reproduction(case: Case, review: Review) -> Reproduction:
 
 def reproduction_from(witness: Witness) -> Reproduction:
     origin, fix = witness.evidence.get("origin") or {}, witness.evidence.get("fix") or {}
+    has_probe = "probe" in witness.evidence
     return {
         "outcome": witness.outcome,  # type: ignore[typeddict-item]  # Each step writes only its own outcomes.
         "code": witness.code,
@@ -52,8 +53,8 @@ def reproduction_from(witness: Witness) -> Reproduction:
         "origin_reason": origin.get("reason"),
         "fix": fix.get("outcome"),
         "fix_reason": fix.get("reason"),
-        "written_by": witness.evidence.get("written_by", "reviewer") if witness.evidence else None,
-        "attempt": witness.evidence if witness.evidence and witness.tier == "MODEL" else None,
+        "written_by": witness.evidence.get("written_by", "reviewer") if has_probe else None,
+        "attempt": witness.evidence if has_probe and witness.tier == "MODEL" else None,
     }
 
 
@@ -76,7 +77,7 @@ def unchecked(case: Case) -> Iterator[Witness]:
 
 
 def never_judged(probed: Witness) -> bool:
-    return not probed.evidence.get("runs") or probed.code in _SANDBOX_LACKS
+    return not (probed.evidence.get("runs") or probed.evidence.get("search")) or probed.code in _SANDBOX_LACKS
 
 
 def _strongest(case: Case, step: Step) -> Witness | None:
@@ -93,8 +94,9 @@ def _strongest(case: Case, step: Step) -> Witness | None:
 
 
 def _is_spare(witness: Witness) -> bool:
-    """A probe of the challenger's that earned nothing. Nobody asked for it, so it hides no other and is no gap."""
-    return witness.evidence.get("written_by") == "challenger" and witness.tier == "MODEL"
+    """An attempt that nobody asked for and that earned nothing. It hides no other, and is no gap."""
+    evidence = witness.evidence
+    return (evidence.get("written_by") == "challenger" or "unasked" in evidence) and witness.tier == "MODEL"
 
 
 def _closeness(witness: Witness) -> int:

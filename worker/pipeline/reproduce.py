@@ -1,20 +1,21 @@
 """Run findings' probes in the sandbox."""
 
+import os
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import Any
 
 from grounding.source import SourceError
 from sandbox.backends.choice import Backend, Choice, Unavailable, open_sandbox
-from sandbox.probe import Probe, Unreadable
+from sandbox.probe import Probe, Search, Unreadable
 from sandbox.probe.reading import read_probe
 from sandbox.proof import Place
-from worker.model.result import Author
 from worker.model.review import Case
 from worker.model.witness import Witness
-from worker.model.work import PROBES_AT_ONCE
+from worker.model.work import PROBES_AT_ONCE, Searching, authorship
 from worker.pipeline.outcomes import set_aside
 from worker.pipeline.progress import Progress
 from worker.pipeline.scene import Scene
@@ -34,16 +35,15 @@ class Attempt:
 class Prover:
     """Opens a back end when one is first needed, and looks again for as long as there is none."""
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: Choice, search_seconds: float = Searching.seconds) -> None:
         self._choice: Choice = choice
+        self._search_seconds = search_seconds
         self._backend: Backend | None = None
         self._lock = threading.Lock()
 
-    def prove(self, scene: Scene, case: Case, raw_probe: object, written_by: Author = "reviewer") -> Attempt:
-        attempt = self._attempt(scene, case, raw_probe)
-        if written_by == "reviewer":
-            return attempt
-        evidence = {**attempt.witness.evidence, "written_by": written_by}
+    def prove(self, scene: Scene, case: Case, errand: Mapping[str, Any]) -> Attempt:
+        attempt = self._attempt(scene, case, errand.get("probe", case.finding.probe))
+        evidence = attempt.witness.evidence | authorship(errand)
         return replace(attempt, witness=replace(attempt.witness, evidence=evidence))
 
     def _attempt(self, scene: Scene, case: Case, raw_probe: object) -> Attempt:
@@ -53,6 +53,9 @@ class Prover:
         probe = read_probe(raw_probe, anchor["path"])
         if isinstance(probe, Unreadable):
             return _not_run(probe.code, probe.reason)
+        is_search = isinstance(probe.form, Search)
+        if is_search and not self._search_seconds:
+            return _not_run("search_off", "The operator has switched searches off; give the probe a `script`.")
         if case.grounding != "matched" and (anchor["end_line"] or 0) - (anchor["line"] or 0) >= _WIDEST_PLACE:
             reason = f"The finding cites more than {_WIDEST_PLACE} lines; quote or cite the code that has the defect."
             return _not_run("range_too_wide", reason)
@@ -61,10 +64,14 @@ class Prover:
             return _not_run(backend.code, backend.reason)
         place = Place(anchor["path"], anchor["line"], anchor["end_line"], anchor["side"])
         try:
-            proof = scene.reproduce(backend, place, probe, case.finding.suggestion)
+            if is_search:
+                proof = scene.search(backend, place, probe, case.finding, self._search_seconds)
+            else:
+                proof = scene.reproduce(backend, place, probe, case.finding.suggestion)
         except SourceError as error:
             return _not_run("source_unreadable", str(error))
-        return Attempt(Witness("reproduction", proof.outcome, proof.code, proof.reason, proof.evidence()), proof.retry)
+        evidence = proof.evidence() | ({"written_by": "search"} if is_search else {})
+        return Attempt(Witness("reproduction", proof.outcome, proof.code, proof.reason, evidence), proof.retry)
 
     def reap(self) -> None:
         if not isinstance(backend := self._open(), Unavailable):
@@ -87,26 +94,31 @@ class Prover:
 
 
 def reproduce_all(
-    probes: Sequence[tuple[Case, object]],
+    cases: Mapping[str, Case],
+    errands: Sequence[Mapping[str, Any]],
     scene: Scene,
     choice: Choice,
     progress: Progress,
-    written_by: Author = "reviewer",
+    search_seconds: float = 0,
 ) -> None:
-    """Give each case the witnesses of the probe beside it."""
-    prover, interrupted = Prover(choice), threading.Event()
+    """Give each errand's case its witnesses."""
+    prover, interrupted = Prover(choice, search_seconds), threading.Event()
 
-    def settle(probed: tuple[Case, object]) -> None:
-        case, probe = probed
+    def settle(errand: Mapping[str, Any]) -> None:
+        case = cases[errand["finding"]]
         for _ in range(_TRIES_IN_ONE_PROCESS):
-            attempt = prover.prove(scene, case, probe, written_by)
+            attempt = prover.prove(scene, case, errand)
             case.witnesses.append(attempt.witness)
             if not attempt.retry or interrupted.is_set():
                 return
 
-    with ThreadPoolExecutor(PROBES_AT_ONCE) as pool, closing(prover):
+    # Searches that shared a processor would each try fewer inputs in their time.
+    at_once = min(PROBES_AT_ONCE, os.cpu_count() or 1) if search_seconds else PROBES_AT_ONCE
+    with ThreadPoolExecutor(at_once) as pool, closing(prover):
         try:
-            for _ in progress(pool.map(settle, probes), len(probes), "Reproducing"):
+            for _ in progress(
+                pool.map(settle, errands), len(errands), "Searching" if search_seconds else "Reproducing"
+            ):
                 pass
             # With no service running, nobody else removes what a killed `check` left.
             prover.reap()

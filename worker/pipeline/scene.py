@@ -6,6 +6,7 @@ from sandbox.backends.interface import Backend
 from sandbox.environment import Environment
 from sandbox.probe import Probe
 from sandbox.proof import Place, Reproduction, reproduce
+from worker.model.finding import Finding
 from worker.pipeline.bases import Bases
 from worker.pipeline.environment import Environments
 from worker.sources.checkout import Checkout, Snapshot
@@ -29,3 +30,21 @@ class Scene:
         environment = environment or self._environments.choose(place.path, probe.language)
         base = self._bases.of(place) if self._bases else None
         return reproduce(backend, self._tree, place, probe, environment, suggestion=suggestion, base=base)
+
+    def search(self, backend: Backend, place: Place, probe: Probe, finding: Finding, seconds: float) -> Reproduction:
+        """Raises `SourceError`."""
+        from sandbox.search import search
+
+        environment = self._environments.choose(place.path, probe.language)
+        base, text = self._bases.of(place) if self._bases else None, f"{finding.title or ''}\n\n{finding.body or ''}"
+        return search(
+            backend,
+            self._tree,
+            place,
+            probe,
+            environment,
+            seconds=seconds,
+            text=text,
+            suggestion=finding.suggestion,
+            base=base,
+        )

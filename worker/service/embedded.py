@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from worker.ledger.database import Ledger
-from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SWEEP_SECONDS, Queue
+from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SEARCHES_AT_ONCE, SWEEP_SECONDS, Queue
 from worker.pipeline.reproduce import Prover
 from worker.service.challenger import Challenger, queues_with
 from worker.service.hand_back import hand_back_probes
@@ -15,7 +15,12 @@ from worker.service.runner import Runner
 from worker.service.settings import Settings
 
 # A second thread for reviews, so that one slow fetch does not hold up the rest.
-_THREADS: dict[Queue, int] = {Queue.REVIEWS: 2, Queue.PROBES: PROBES_AT_ONCE, Queue.CHALLENGES: CHALLENGES_AT_ONCE}
+_THREADS: dict[Queue, int] = {
+    Queue.REVIEWS: 2,
+    Queue.PROBES: PROBES_AT_ONCE,
+    Queue.SEARCHES: SEARCHES_AT_ONCE,
+    Queue.CHALLENGES: CHALLENGES_AT_ONCE,
+}
 _REAP_SECONDS = 30
 
 

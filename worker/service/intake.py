@@ -8,7 +8,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from receipts.envelope import Refused, read_claims
-from sandbox.probe import Unreadable
+from sandbox.probe import Search, Unreadable
 from sandbox.probe.reading import read_probe
 from worker.formats.document import read_json
 from worker.formats.reviewers import Form
@@ -19,6 +19,7 @@ from worker.model.access import Grant
 from worker.model.errors import BadInput, NotAllowed, NotFound, OverQuota, TooLarge
 from worker.model.result import ReceiptSummary
 from worker.model.submission import Subject
+from worker.model.work import Kind
 from worker.pipeline.verify import summary_of
 from worker.service import pushes
 from worker.service.logs import about
@@ -83,7 +84,8 @@ class Intake:
                 )
             self._keep_quota(connection, state.repository)
             detail = {"finding": finding, "probe": probe.as_json()}
-            work.owe(connection, state.repository.id, review, "probe", [detail], held_back=not state.grounded)
+            kind: Kind = "search" if isinstance(probe.form, Search) else "probe"
+            work.owe(connection, state.repository.id, review, kind, [detail], held_back=not state.grounded)
         return list(probe.warnings)
 
     def upload(self, grant: Grant, envelope: bytes) -> ReceiptSummary:

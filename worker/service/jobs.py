@@ -4,7 +4,6 @@ import logging
 import traceback
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from receipts.envelope import Refused, read_claims
 from worker.ledger import receipts, repositories, reviews
@@ -15,10 +14,11 @@ from worker.model.result import Reasoned
 from worker.model.review import Review
 from worker.model.submission import Subject
 from worker.model.witness import Witness
-from worker.model.work import Claim, authorship
+from worker.model.work import SEALED, Claim, Searching, authorship
 from worker.pipeline.ground import Grounded, ground
 from worker.pipeline.reproduce import Prover, is_judged
 from worker.pipeline.scene import Scene
+from worker.pipeline.searches import Errands, errands_for
 from worker.pipeline.verify import admitted, verify
 from worker.service import pushes
 from worker.service.challenger import NOT_COVERED, SWITCHED_OFF, Challenger
@@ -45,9 +45,10 @@ class Outcome:
     signer: str | None = None
     # The reviews of older pushes, whose waiting probes and challenge are no longer worth doing.
     superseded: list[str] = field(default_factory=list)
-    # The model that has the next turn on the review, and the probes that it has written, by finding id.
+    # The model that has the next turn on the review.
     challenger: str | None = None
-    probes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    # What grounding makes possible, or what the challenger has written.
+    errands: Errands = field(default_factory=Errands)
 
 
 class Jobs:
@@ -56,19 +57,20 @@ class Jobs:
         self._challenger = challenger
         self._mirrors = settings.data / "mirrors"
         self._gate = Gate(ledger)
-        self._prover = Prover(settings.sandbox)
+        self._prover = Prover(settings.sandbox, settings.search_seconds)
+        self._searching = Searching(settings.search_seconds, settings.searches)
         # An engine that the operator has named is only away. Otherwise the machine may well have no sandbox.
         self._expects_engine = settings.sandbox == "docker"
 
     def run(self, claim: Claim, state: reviews.Standing) -> Outcome:
-        jobs = {"ground": self._ground, "probe": self._probe, "join": self._join, "challenge": self._challenge}
-        return jobs[claim.kind](claim, state)
+        jobs = {"ground": self._ground, "join": self._join, "challenge": self._challenge}
+        return (jobs | dict.fromkeys(SEALED, self._probe))[claim.kind](claim, state)
 
     def give_up(self, claim: Claim, state: reviews.Standing, code: str, reason: str) -> Outcome:
         """The outcome of work that cannot be done. It never earns a tier, and it shows in the result."""
         if claim.kind == "ground":
             return Outcome(failure=Reasoned(code=code, reason=reason))
-        if claim.kind == "probe":
+        if claim.kind in SEALED:
             lost = Witness("reproduction", "inconclusive", code, reason, authorship(claim.detail))
             return Outcome([(claim.detail["finding"], lost)])
         if claim.kind == "challenge":
@@ -90,10 +92,18 @@ class Jobs:
             superseded = [] if grounded.failure else pushes.superseded_by(self._ledger, state, checkout)
         grounded = replace(grounded, context=replace(grounded.context, history=pushes.history_for(self._ledger, state)))
         seen = [(case.finding.id, witness) for case in grounded.cases for witness in case.witnesses]
+        errands = errands_for([] if grounded.failure else grounded.cases, self._searching)
         challenger, model = self._challenger, None
         if challenger and challenger.covers(state.repository.name) and not grounded.failure:
             model = challenger.settings.model if any(case.stands for case in grounded.cases) else None
-        return Outcome(seen, grounded, grounded.failure, superseded=superseded, challenger=model)
+        return Outcome(
+            seen + errands.passed_over,
+            grounded,
+            grounded.failure,
+            superseded=superseded,
+            challenger=model,
+            errands=errands,
+        )
 
     def _probe(self, claim: Claim, state: reviews.Standing) -> Outcome:
         with self._ledger.read() as connection:
@@ -101,11 +111,10 @@ class Jobs:
             subject = reviews.subject(connection, claim.review)
             images = repositories.images(connection, state.repository.id)
         assert case is not None, "Work is owed only for stored findings."
-        probe = claim.detail.get("probe", case.finding.probe)
-        if is_judged(case, probe):
+        if is_judged(case, claim.detail.get("probe", case.finding.probe)):
             return Outcome()
         with self._checkout(state, subject) as checkout:
-            attempt = self._prover.prove(Scene(checkout, images), case, probe, **authorship(claim.detail))
+            attempt = self._prover.prove(Scene(checkout, images), case, claim.detail)
         may_pass = attempt.retry or (self._expects_engine and attempt.witness.code == "no_sandbox")
         return Outcome([(case.finding.id, attempt.witness)], fault=attempt.witness.code if may_pass else None)
 
@@ -143,7 +152,9 @@ class Jobs:
                     "".join(traceback.format_tb(error.__traceback__)),
                 )
                 return self.give_up(claim, state, **CRASHED)
-        return Outcome(turn.witnesses, challenger=settings.model if turn.witnesses else None, probes=turn.probes)
+        return Outcome(
+            turn.witnesses, challenger=settings.model if turn.witnesses else None, errands=Errands(turn.errands)
+        )
 
     def _load(self, state: reviews.Standing) -> Review:
         with self._ledger.read() as connection:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from worker.formats.masking import Mask
 from worker.ledger import challenges, contexts, events, receipts, reviews, signers, witnesses, work
 from worker.model.witness import Witness
-from worker.model.work import Claim
+from worker.model.work import SEALED, Claim
 from worker.pipeline.ground import Grounded
 from worker.pipeline.reproduce import probe_warnings
 from worker.service import pushes
@@ -22,8 +22,10 @@ def store(connection: Connection, claim: Claim, state: reviews.Standing, outcome
         return None
     if outcome.grounded:
         _store_anchors(connection, state, outcome.grounded)
+    work.owe(connection, state.repository.id, state.id, "probe", outcome.errands.probes)
+    work.owe(connection, state.repository.id, state.id, "search", outcome.errands.searches)
     if outcome.challenger:
-        _owe_turn(connection, claim, state, outcome)
+        _owe_turn(connection, claim, state, outcome.challenger)
         if latest and "ending" in latest:
             challenges.call_off(connection, state.id, latest["ending"])
     # Asked here, since the signer may have been revoked while the join ran.
@@ -52,24 +54,17 @@ def _store_anchors(connection: Connection, state: reviews.Standing, grounded: Gr
     if grounded.failure:
         work.cancel(connection, review)
         return
-    work.release(connection, review, "probe")
-    probes = [{"finding": case.finding.id} for case in probed]
+    work.release(connection, review, *SEALED)
     serving = receipts.serving(connection, repository, state.head)
     joins = [{"receipt": receipt} for receipt, summary in serving.items() if summary["accepted"]]
-    work.owe(connection, repository, review, "probe", probes)
     work.owe(connection, repository, review, "join", joins)
 
 
-def _owe_turn(connection: Connection, claim: Claim, state: reviews.Standing, outcome: Outcome) -> None:
+def _owe_turn(connection: Connection, claim: Claim, state: reviews.Standing, model: str) -> None:
     """The challenger's next turn, behind the probes that it has written."""
-    review, repository = state.id, state.repository.id
-    written = [{"finding": finding, "probe": probe, "written_by": "challenger"} for finding, probe in outcome.probes]
-    work.owe(connection, repository, review, "probe", written)
     # Each lapse may have cost a call that is in no witness, so a review's turns share one allowance of them.
     lapses = claim.lapses if claim.kind == "challenge" else 0
-    work.owe(
-        connection, repository, review, "challenge", [{"model": outcome.challenger}], held_back=True, lapses=lapses
-    )
+    work.owe(connection, state.repository.id, state.id, "challenge", [{"model": model}], held_back=True, lapses=lapses)
 
 
 def _revise(

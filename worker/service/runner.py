@@ -73,7 +73,7 @@ class Runner:
         cause = outcome.failure["code"] if outcome.failure else outcome.fault
         log.info("%s %s%s", claim.kind, ending.replace("_", " "), f": {cause}" if cause else "")
         # Probes that are posted one by one would each be the last, so their tally is left to the next reader.
-        if is_last and "probe" not in claim.detail:
+        if is_last and ("probe" not in claim.detail or "unasked" in claim.detail):
             try_to_tally(self._ledger, claim.review)
 
     def _attempt(self, claim: Claim, state: reviews.Standing) -> Outcome:

@@ -42,7 +42,7 @@ def run_pool(
     @cache
     def equipment() -> tuple[Runner, Sweeper]:
         """Made on a process's first message, and so after the fork."""
-        if queue is Queue.PROBES:
+        if queue in (Queue.PROBES, Queue.SEARCHES):
             threading.Thread(target=_hand_back_when, args=(overdue,), name="stop", daemon=True).start()
         ledger = settings.ledger()
         return Runner(ledger, settings, challenger), Sweeper(app, ledger)

@@ -11,7 +11,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from worker.model.errors import BadInput, Unfinished
-from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, Queue
+from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SEARCHES_AT_ONCE, Queue
 from worker.service.challenger import queues_with, take_challenger
 from worker.service.embedded import reaper
 from worker.service.hand_back import HAND_BACK_SECONDS
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 _CONCURRENCY: dict[Queue, int] = {
     Queue.REVIEWS: min(os.cpu_count() or 1, 4),
     Queue.PROBES: PROBES_AT_ONCE,
+    Queue.SEARCHES: SEARCHES_AT_ONCE,
     Queue.CHALLENGES: CHALLENGES_AT_ONCE,
 }
 
@@ -45,7 +46,11 @@ def supervise(
             "PROOFTIER_CHALLENGER_MODEL, or leave out `--queue challenges`."
         )
         raise BadInput("bad_setting", reason)
-    queues = [queue for queue in queues_with(challenger) if not asked or queue in asked]
+    pool_sizes = {queue: concurrency or _CONCURRENCY[queue] for queue in asked or queues_with(challenger)}
+    # So that a deployment which names only `reviews` and `probes` leaves no search undone.
+    if Queue.PROBES in pool_sizes and Queue.SEARCHES not in asked:
+        pool_sizes[Queue.SEARCHES] = SEARCHES_AT_ONCE
+    queues = [queue for queue in Queue if queue in pool_sizes]
     if (broker_url := settings.broker_url) is None:
         reason = (
             "A worker needs Redis; set PROOFTIER_BROKER_URL to redis://HOST:PORT/0, or use `prooftier serve` alone."
@@ -59,21 +64,21 @@ def supervise(
         try:
             # Forked now, before this process has a thread or a connection.
             for queue in queues:
-                arguments = (settings, challenger, broker_url, queue, concurrency or _CONCURRENCY[queue], overdue)
+                arguments = (settings, challenger, broker_url, queue, pool_sizes[queue], overdue)
                 pool = multiprocessing.get_context("fork").Process(target=run_pool, args=arguments)
                 pool.start()
                 pools.append(pool)
-            ledger, broker, probes = settings.ledger(), make_app(broker_url), Queue.PROBES in queues
+            ledger, broker, seals = settings.ledger(), make_app(broker_url), Queue.SEARCHES in queues
             log.info("Working on %s.", " and ".join(queues))
             running.enter_context(Sweeper(broker, ledger).crew())
             running.enter_context(
                 housekeeper(settings, ledger, ends_challenges=Queue.REVIEWS in queues and not challenger)
             )
-            if probes:
+            if seals:
                 running.enter_context(reaper(settings))
                 running.enter_context(image_reaper(settings, ledger))
             if beat_file:
-                running.enter_context(heartbeat(beat_file, ledger, broker, settings.sandbox if probes else None))
+                running.enter_context(heartbeat(beat_file, ledger, broker, settings.sandbox if seals else None))
             multiprocessing.connection.wait([pool.sentinel for pool in pools])
             raise Unfinished("pool_exited", "A Celery worker exited; see the log above, and start this one again.")
         finally:

@@ -1,7 +1,7 @@
 import pytest
 
 from sandbox.probe import Exits, Fails, Hangs, Prints, Raises, Returns
-from worker.challenger.claim import is_claimed
+from worker.triage.claimed import is_claimed
 
 
 @pytest.mark.parametrize(

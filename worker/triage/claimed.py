@@ -1,4 +1,4 @@
-"""Whether a probe expects what its finding says.
+"""What a finding says happens, for a probe that its reviewer did not write.
 
 The sandbox shows that the cited code does what a probe expects, and not that this is the defect: a probe that prints
 a correct value passes. So the behaviour must stand in the finding's own words, as what happens and nowhere as what
@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from sandbox.probe import Exits, Expectation, Hangs, Prints, Raises, Returns
+from sandbox.probe import Crashes, Exits, Expectation, Hangs, Prints, Raises, Returns
 
 _READ_CHARACTERS = 20_000
 _REACH = 120
@@ -48,6 +48,22 @@ _HANG = (
     r"|(?:never|does not|doesn't) (?:terminate|finish|end)s?|never returns(?=\s*(?:[.,;]|$|when|if|for|on))"
     r"|catastrophic backtracking|redos)"
 )
+_EXCEPTION = re.compile(
+    r"\b(?:(?:re|struct|binascii|zlib)\.error"
+    r"|(?P<name>[A-Z]\w{0,80}(?:Error|Exception)|Stop(?:Async)?Iteration|InvalidOperation))\b"
+)
+_RAISES = _words(
+    r"\b(?:rais|throw|crash|fail|caus|lead|result|trigger|unhandled|uncaught|possibl|potential|risk|hit|giv|get|end"
+    r"|di(?:e|es)\b|blow|produc)\w*|->|=>|→"
+)
+_IS_RAISED = _words(
+    r"[`*'\")]*(?:\s*(?:[:(]|\.?$)|\s+(?:on|when|if|for|in|from|with|at|is|will|can|may|because|due)\b)"
+)
+# To say that code handles an exception is no claim that it escapes, unless it is denied.
+_HANDLED = _words(
+    r"(?:(?P<not>\bnot|\bnever|\bno|\bwithout|\bfails to|n['\u2019]t)\s+)?"
+    r"\b(?:catch|caught|except|swallow|ignor|suppress|silenc|handl|hid|mask)\w*(?:\s+[\w']+){0,3}[\s`*(]*$"
+)
 
 
 def is_claimed(expect: Expectation, title: str | None, body: str | None) -> bool:
@@ -56,6 +72,9 @@ def is_claimed(expect: Expectation, title: str | None, body: str | None) -> bool
         case Raises(name):
             bare = name.rpartition(".")[2]
             return bare not in _TOO_BROAD and _is_said(text, re.escape(bare), None)
+        case Crashes(kind):
+            words = re.findall(r"[^\W_]+", kind)
+            return len(words) > 1 and _is_said(text, f"(?i:{'[ _:-]+'.join(map(re.escape, words))})", None)
         case Hangs():
             return _is_said(text, _HANG, None)
         case Exits(status):
@@ -83,3 +102,19 @@ def _is_said(text: str, behaviour: str, lead_in: re.Pattern[str] | None) -> bool
             return False
         said = said or lead_in is None or bool(lead_in.search(before))
     return said
+
+
+def claimed_exception(title: str | None, body: str | None) -> str | None:
+    """The one exception that the title, or else the body, says is raised."""
+    for text in (title or "", (body or "")[:_READ_CHARACTERS]):
+        named = {found["name"] or found[0] for found in _EXCEPTION.finditer(text) if _is_raised(text, found)}
+        if claimed := [name for name in named if is_claimed(Raises(name), title, body)]:
+            return claimed[0] if len(claimed) == 1 else None
+    return None
+
+
+def _is_raised(text: str, name: re.Match[str]) -> bool:
+    clause = _CLAUSE_END.split(text[max(0, name.start() - _REACH) : name.start()])[-1]
+    if handled := _HANDLED.search(clause):
+        return bool(handled["not"])
+    return bool(_RAISES.search(clause) or _IS_RAISED.match(text, name.end()))

@@ -1,0 +1,94 @@
+"""Which findings get a search, and what its outcome does to a result. tests/sandbox has the search itself."""
+
+import json
+
+import pytest
+
+from tests.repository import commit
+from tests.worker.pipeline.reviews import gap_codes
+from tests.worker.shop import by_id, prooftier
+from tests.worker.triage.cases import case
+from worker.formats.submission import read_submission
+from worker.model.work import Searching
+from worker.pipeline.check import check
+from worker.pipeline.searches import errands_for
+from worker.sources.checkout import open_checkout
+
+CODE = "def initial(name: str) -> str:\n    return name[0]\n\n\ndef safe(name: str) -> str:\n    return name[:1]\n"
+NAMED = {"id": "named", "path": "names.py", "quote": "return name[0]", "title": "Raises IndexError on an empty name"}
+ASKED = NAMED | {"id": "asked", "title": "An empty name fails", "probe": {"expect": {"raises": "IndexError"}}}
+FALSE = NAMED | {"id": "false", "quote": "return name[:1]", "severity": "warning"}
+RAISES = {"title": "Raises KeyError"}
+
+
+@pytest.fixture
+def reviewed(tmp_path):
+    commit(tmp_path, {"names.py": CODE})
+
+    def reviewed(*findings, **searching):
+        submission = read_submission(json.dumps(findings).encode())
+        return check(
+            submission, open_checkout(tmp_path, "HEAD"), sandbox="bubblewrap", searching=Searching(**searching)
+        )
+
+    return reviewed
+
+
+def test_a_named_exception_is_proved_with_no_probe_and_a_false_one_is_inconclusive(reviewed):
+    result = reviewed(NAMED, ASKED, FALSE, seconds=1)
+    found = by_id(result)
+    assert [each["tier"] for each in found.values()] == ["REPRODUCED", "REPRODUCED", "GROUNDED"]
+    assert found["named"]["reproduction"]["written_by"] == "search"
+    assert (found["false"]["reproduction"]["outcome"], result["complete"]) == ("inconclusive", True)
+
+
+def test_the_comment_shows_a_line_to_paste_and_the_proof_replays(reviewed, tmp_path):
+    from worker.formats.outputs import OUTPUTS
+
+    result = reviewed(NAMED | {"severity": "critical"})
+    script = result["findings"][0]["witnesses"][-1]["evidence"]["probe"]["script"]
+    assert "\n" not in script.strip()
+    assert script.strip() in OUTPUTS["markdown"].render(result)
+    assert prooftier("replay", "-", "named", "--repo", tmp_path, input=json.dumps(result)).returncode == 0
+
+
+def test_switched_off_only_a_search_that_was_asked_for_is_a_gap(reviewed):
+    result = reviewed(NAMED, ASKED, seconds=0)
+    assert [each["reproduction"]["code"] for each in result["findings"]] == ["no_probe", "search_off"]
+    assert gap_codes(result) == ["search_off"]
+
+
+def test_past_the_bound_only_a_search_that_was_asked_for_is_a_gap(reviewed):
+    result = reviewed(NAMED, ASKED, most=0)
+    assert [each["reproduction"]["code"] for each in result["findings"]] == ["search_limit", "search_limit"]
+    assert [gap["finding"] for gap in result["gaps"]] == ["asked"]
+
+
+def test_searches_that_were_asked_for_come_first_and_then_the_most_severe():
+    cases = [
+        case("info", severity="info", **RAISES),
+        case("critical", severity="critical", **RAISES),
+        case("asked", probe=ASKED["probe"]),
+        case("own", probe={"script": "pass", "expect": {"raises": "KeyError"}}, **RAISES),
+    ]
+    errands = errands_for(cases, Searching(most=2))
+    assert [[each["finding"] for each in some] for some in (errands.probes, errands.searches)] == [
+        ["own"],
+        ["asked", "critical"],
+    ]
+    assert [name for name, _ in errands.passed_over] == ["info"]
+
+
+@pytest.mark.parametrize(
+    "unfit",
+    [
+        {"outcome": "unmatched"},
+        {"outcome": "refuted"},
+        {"side": "LEFT"},
+        {"path": "a.js"},
+        {"line": None},
+        {"check": "c"},
+    ],
+)
+def test_no_search_is_made_unasked_at_an_uncertain_place_or_in_another_language(unfit):
+    assert errands_for([case("a", **RAISES, **unfit)], Searching()).searches == []
