@@ -5,19 +5,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sandbox.backends.interface import Backend
-from sandbox.probe import Probe, Raises, Script
+from sandbox.probe import Crashes, Expectation, Probe, Raises, Script
 from sandbox.proof import Place, reproduce
 
-# For each language: a file whose second line fails, a script that calls it, and the exception. TypeScript stands for
-# JavaScript too, since it needs all that JavaScript does.
-_SAMPLES = {
+# For each language: a file whose second line fails, a script that calls it, and how it fails. TypeScript stands for
+# JavaScript too, and C++ for C, since each needs all that the other does.
+_SAMPLES: dict[str, tuple[tuple[str, bytes], tuple[str, Expectation]]] = {
     "python": (
         ("sample.py", b"def invert(x):\n    return 1 / x\n"),
-        ("import sample\nsample.invert(0)", "ZeroDivisionError"),
+        ("import sample\nsample.invert(0)", Raises("ZeroDivisionError")),
     ),
     "typescript": (
         ("sample.ts", b"export function size(words: string[][]): number {\n  return words[0].length;\n}\n"),
-        ('import { size } from "./sample";\nsize([]);', "TypeError"),
+        ('import { size } from "./sample";\nsize([]);', Raises("TypeError")),
+    ),
+    "go": (
+        ("sample.go", b"package sample\nfunc First(s string) byte { return s[0] }\n"),
+        ('package main\nimport "sample"\nfunc main() { sample.First("") }', Crashes("index out of range")),
+    ),
+    "c++": (
+        ("sample.cpp", b"int last(int size) {\n  return (new int[size]())[size];\n}\n"),
+        ("int last(int);\nint main() { return last(2); }", Crashes("heap-buffer-overflow")),
     ),
 }
 
@@ -45,8 +53,8 @@ class _Sample:
 
 
 def examine(backend: Backend, language: str = "python") -> Health:
-    file, (script, exception) = _SAMPLES[language]
-    sample, probe = _Sample(*file), Probe(Script(script), Raises(exception), language=language)
+    file, (script, expect) = _SAMPLES[language]
+    sample, probe = _Sample(*file), Probe(Script(script), expect, language=language)
     result = reproduce(backend, sample, Place(sample.path, 2), probe)
     if result.outcome != "reproduced":
         return Health(False, result.reason)

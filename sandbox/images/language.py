@@ -16,7 +16,8 @@ from sandbox.languages.names import RUNNABLE
 def build_language(api: APIClient, language: str, request: Request) -> list[str]:
     """Build and tag the image, and return its names. One image may serve several languages."""
     image = build_untagged(api, language, request)
-    names = [image_name(name) for name, family in RUNNABLE.items() if family == language]
+    # No image can be named after C++.
+    names = [image_name(name) for name, family in RUNNABLE.items() if family == language and name.isalpha()]
     for name in names:
         api.tag(image, name)
     return names

@@ -5,7 +5,7 @@ import posixpath
 import re
 from typing import Any
 
-from sandbox.languages.names import LANGUAGE_BY_SUFFIX, RUNNABLE
+from sandbox.languages.names import COMPILED, LANGUAGE_BY_SUFFIX, RUNNABLE
 from sandbox.probe import Exits, Prints, Probe, Script, Search, Test, Unreadable, values
 from sandbox.probe.reading import read_probe
 from worker.challenger.refusal import Refusal
@@ -16,12 +16,14 @@ from worker.model.witness import Witness, tier_of
 from worker.triage.claimed import is_claimed
 
 # Not the model's to choose: `language`, and `timeout`, by which slow code would pass for a hang.
-_FIELDS = ("script", "call", "test", "args", "kwargs", "workdir", "sources", "expect")
+_FIELDS = ("script", "call", "test", "args", "kwargs", "workdir", "expect")
 _PROBE_AT_FAULT = {
     *("probe_syntax", "cited_line_not_run", "other_copy", "raised_by_probe", "probe_patches_code", "hang_in_probe"),
     *("survives_knock_out", "control_failed", "not_json", "undeclared_failure", "too_much_output", "timed_out"),
     "behaviour_differs",
 }
+# The guards below read only these, and in C a made-up length crashes sound code.
+_LANGUAGES = RUNNABLE.keys() - COMPILED
 _FROM_ANY_MISUSE = {"TypeError", "AttributeError"}
 
 
@@ -29,7 +31,7 @@ def wants_probe(case: Case) -> bool:
     anchor = case.anchor
     if not (anchor and anchor["line"] and _is_unproved(case)) or case.finding.probe is not None or _attempts(case):
         return False
-    return LANGUAGE_BY_SUFFIX.get(posixpath.splitext(anchor["path"])[1].lower()) in RUNNABLE
+    return LANGUAGE_BY_SUFFIX.get(posixpath.splitext(anchor["path"])[1].lower()) in _LANGUAGES
 
 
 def attempt_to_repair(case: Case) -> Witness | None:
@@ -39,7 +41,8 @@ def attempt_to_repair(case: Case) -> Witness | None:
     if not (attempts and _is_unproved(case)) or any(seen.code == "flaky" for seen in attempts):
         return None
     last = attempts[-1]
-    return last if last.code in _PROBE_AT_FAULT and "probe" in last.evidence and not _speaks_against(last) else None
+    is_readable = last.evidence.get("probe", {}).get("language") in _LANGUAGES
+    return last if last.code in _PROBE_AT_FAULT and is_readable and not _speaks_against(last) else None
 
 
 def _speaks_against(attempt: Witness) -> bool:

@@ -10,6 +10,7 @@ from sandbox.images.indexes import certificates_in
 from sandbox.images.language import build_language
 from sandbox.images.packages import build_packages
 from sandbox.images.request import Request, engine
+from sandbox.languages.names import RUNNABLE
 from sandbox.locks.lock import READABLE, Lock, nearest, survey
 from sandbox.locks.text import LockError
 from worker.cli.files import read_file
@@ -22,13 +23,17 @@ _MOST_NAMED = 5
 
 def build_languages(languages: Sequence[str], request: Request) -> list[str]:
     with _told(), engine() as api:
-        return [name for language in languages or READABLE for name in build_language(api, language, request)]
+        wanted = languages or dict.fromkeys(RUNNABLE.values())
+        return [name for language in wanted for name in build_language(api, language, request)]
 
 
 def build_repository(
     repo: Path, revision: str | None, folders: Sequence[str], languages: Sequence[str], request: Request
 ) -> None:
     """One lock file that fails does not keep the others from being built."""
+    if unread := [language for language in languages if language not in READABLE]:
+        remedy = "vendor what it needs, or name an image that has it with `check --image`"
+        raise BadInput("no_lock_file", f"No lock file is read for {unread[0]}; {remedy}.")
     source, failure = open_checkout(repo, revision).head, None
     with _told():
         locks = _locks(source, folders, languages or list(READABLE))

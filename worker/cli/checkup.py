@@ -25,6 +25,8 @@ State = Literal["ok", "off", "FAIL"]
 Line = tuple[str, State, str]
 
 _ANSWER_SECONDS = 10
+# Many machines review none of these, so their lack is no failure. The sample of each is in the more demanding language.
+_FURTHER_LANGUAGES = {"javascript": "typescript", "go": "go", "c": "c++"}
 
 
 def checkup() -> Iterator[Line]:
@@ -82,12 +84,13 @@ def _sandboxes(setting: Choice) -> Iterator[Line]:
             yield name, "off", backend.reason
             continue
         with closing(backend):
-            health, node = examine(backend, "python"), examine(backend, "typescript")
+            health = examine(backend, "python")
+            further = {part: examine(backend, language) for part, language in _FURTHER_LANGUAGES.items()}
         in_use = not decided and setting in ("auto", name)
         decided |= in_use
         yield name, "ok" if health.ok else "FAIL" if in_use else "off", health.reason + " Probes use it." * in_use
-        # Many machines review no JavaScript, so its lack is no failure.
-        yield "javascript", "ok" if node.ok else "off", f"With {name}: {node.reason}"
+        for part, seen in further.items():
+            yield part, "ok" if seen.ok else "off", f"With {name}: {seen.reason}"
     if not decided:
         yield "probes", "FAIL", f"No sandbox works with PROOFTIER_SANDBOX={setting}; follow a remedy above."
 

@@ -18,7 +18,7 @@ ImageOption = Annotated[
     typer.Option(
         metavar="[PATH=]IMAGE",
         help="Run probes in this Docker image. May be repeated; the longest PATH wins. "
-        "python:PATH or javascript:PATH limits it to one language.",
+        "LANGUAGE:PATH, as in go:api, limits it to one language.",
     ),
 ]
 
@@ -43,12 +43,12 @@ def _place(given: str) -> str:
 
 
 def _family(language: str) -> str:
-    """TypeScript has JavaScript's images."""
-    from sandbox.languages.names import RUNNABLE
+    """TypeScript has JavaScript's images, and C++ has C's."""
+    from sandbox.languages.names import LANGUAGE_BY_SPELLING, RUNNABLE
 
-    if language.lower() not in RUNNABLE:
+    if language.lower() not in LANGUAGE_BY_SPELLING:
         raise BadInput("unknown_language", f"There is no image for {language}; choose {', '.join(RUNNABLE)}.")
-    return RUNNABLE[language.lower()]
+    return RUNNABLE[LANGUAGE_BY_SPELLING[language.lower()]]
 
 
 def _inside(given: str) -> str:
@@ -60,7 +60,9 @@ def _inside(given: str) -> str:
 
 @app.command()
 def build(
-    languages: Annotated[list[str] | None, typer.Argument(metavar="[LANGUAGE]...", help="By default all.")] = None,
+    languages: Annotated[
+        list[str] | None, typer.Argument(metavar="[LANGUAGE]...", help="python, javascript, go or c. By default all.")
+    ] = None,
     repo: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Build images with the packages of this repository's lock files.")
     ] = None,

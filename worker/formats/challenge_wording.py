@@ -35,6 +35,8 @@ _MODEL_BYTES = 100
 def author_of(probed: Mapping[str, Any]) -> str:
     """For a reproduction, or for one probe's evidence. A newer service may know an author that the table does not."""
     author = probed.get("written_by")
+    if author == "search" and probed.get("outcome") != "reproduced" and "script" not in probed.get("probe", {}):
+        return ""
     return _AUTHORS.get(author, f"This probe is not the reviewer's; its author is `{author}`.")
 
 

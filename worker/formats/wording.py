@@ -53,6 +53,7 @@ def sum_of(score: Score) -> str:
 
 def program_of(probe: dict[str, Any]) -> str:
     if "call" not in probe:
-        return str(probe.get("script") or probe["test"])
+        # A search that found nothing has no program.
+        return str(probe.get("script") or probe.get("test") or "")
     named = [("", value) for value in probe["args"]] + [(f"{key}=", value) for key, value in probe["kwargs"].items()]
     return f"{probe['call']}({', '.join(key + json.dumps(value, ensure_ascii=False) for key, value in named)})"

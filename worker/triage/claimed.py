@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from sandbox.probe import Crashes, Exits, Expectation, Hangs, Prints, Raises, Returns
+from sandbox.probe import Exits, Expectation, Hangs, Prints, Raises, Returns
 
 _READ_CHARACTERS = 20_000
 _REACH = 120
@@ -72,9 +72,6 @@ def is_claimed(expect: Expectation, title: str | None, body: str | None) -> bool
         case Raises(name):
             bare = name.rpartition(".")[2]
             return bare not in _TOO_BROAD and _is_said(text, re.escape(bare), None)
-        case Crashes(kind):
-            words = re.findall(r"[^\W_]+", kind)
-            return len(words) > 1 and _is_said(text, f"(?i:{'[ _:-]+'.join(map(re.escape, words))})", None)
         case Hangs():
             return _is_said(text, _HANG, None)
         case Exits(status):

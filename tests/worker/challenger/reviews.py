@@ -55,8 +55,8 @@ class Challenged:
         grounded = ground(submission.findings, checkout)
         self.review = Review("r", submission.subject, grounded.cases, [], [], context=grounded.context)
         self.cases = {case.finding.id: case for case in grounded.cases}
-        if probes := [(case, case.finding.probe) for case in grounded.cases if case.is_probed]:
-            reproduce_all(probes, Scene(checkout, {}), "bubblewrap", unseen)
+        if probes := [{"finding": case.finding.id} for case in grounded.cases if case.is_probed]:
+            reproduce_all(self.cases, probes, Scene(checkout, {}), "bubblewrap", unseen)
         if steps is not None:
             with Endpoint(*steps) as endpoint:
                 self.requests = endpoint.requests

@@ -22,7 +22,8 @@ URL = "http://127.0.0.1:1/v1"
 def words(tmp_path):
     (tmp_path / "cart.py").write_text(CART)
     (tmp_path / "findings.json").write_text(json.dumps({"findings": [TRUE], "challenge": True}))
-    return ["check", str(tmp_path / "findings.json"), "--repo", str(tmp_path), "--format", "json"]
+    flags = "--repo", str(tmp_path), "--format", "json", "--search-seconds", "0"
+    return ["check", str(tmp_path / "findings.json"), *flags]
 
 
 def test_only_the_flag_turns_it_on(words, tmp_path, monkeypatch):

@@ -70,8 +70,9 @@ def test_a_script_that_holds_only_a_part_of_its_result_runs(challenged):
     assert done.codes("reproduction") == ["behaviour_differs"]
 
 
-def test_no_probe_is_wanted_in_a_language_that_does_not_run(challenged):
-    done = challenged([answering()], [{**TRUE, "path": "a.rb", "quote": "a / b"}], {"a.rb": "a / b\n"})
+@pytest.mark.parametrize("path", ["a.rb", "a.c", "a.go"])
+def test_no_probe_is_wanted_in_a_language_that_does_not_run_or_is_compiled(challenged, path):
+    done = challenged([answering()], [{**TRUE, "path": path, "quote": "a / b"}], {path: "a / b\n"})
     assert not done.requests[0].findings[0]["wants_probe"]
 
 

@@ -14,6 +14,8 @@ UNRUNNABLE = EMPTY | {"probe": {"script": "import cart"}}
 
 
 def challenged(ledger, settings, endpoint, repositories="*", **changed):
+    # Else a search would prove the findings that are to get the challenger's probes.
+    settings = settings.model_copy(update={"search_seconds": 0})
     service = Service(ledger, settings)
     service.runner = Runner(ledger, settings, Challenger(endpoint.settings(**changed), repositories))
     return service

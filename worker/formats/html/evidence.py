@@ -6,7 +6,7 @@ from typing import Any
 
 from worker.formats.challenge_wording import UNCHECKED, argument_of, author_of, counter_place, reason_of
 from worker.formats.html.highlight import Highlighter, language_of
-from worker.formats.wording import lines_at
+from worker.formats.wording import lines_at, program_of
 from worker.model.result import Challenge, Identity, Witness
 
 Shown = dict[str, Any]
@@ -18,16 +18,18 @@ _CONTROLS = {
     "restored": "Deleted lines put back",
 }
 _WITH_NO_VALUE = {"hangs": "hangs", "fails": "fails an assertion"}
+_LEXERS = {"c++": "cpp"}
 _SHORT_DIGEST = 12
 
 
 def probe_of(evidence: dict[str, Any], highlighter: Highlighter) -> Shown:
     """For a proof, and for an attempt that earned nothing."""
     probe = evidence["probe"]
+    language = probe.get("language")
     digest = (evidence.get("image_digest") or "").removeprefix("sha256:")[:_SHORT_DIGEST]
     setting = [evidence.get("backend"), evidence.get("image"), digest, evidence.get("runtime")]
     return {
-        "code": highlighter.code(_program(probe), probe.get("language")),
+        "code": highlighter.code(program_of(probe), _LEXERS.get(language, language)),
         "expects": _expectation(probe),
         "runs": _runs(evidence.get("runs", [])),
         "controls": [
@@ -73,13 +75,6 @@ def signer_of(signer: str, identity: Identity | None) -> str:
         return f"key {signer[:_SHORT_DIGEST]}"
     job = f"CI job {identity['workflow']} of {identity['repository']} at {identity['ref']}"
     return f"{job}, run {identity['run']} ({identity['event']}), by {identity['issuer']}"
-
-
-def _program(probe: dict[str, Any]) -> str:
-    if "call" not in probe:
-        return str(probe.get("script") or probe.get("test") or "")
-    arguments = [*map(_json, probe["args"]), *(f"{name}={_json(value)}" for name, value in probe["kwargs"].items())]
-    return f"{probe['call']}({', '.join(arguments)})"
 
 
 def _expectation(probe: dict[str, Any]) -> str:

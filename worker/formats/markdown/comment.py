@@ -89,8 +89,11 @@ def _evidence(group: Sequence[JudgedFinding]) -> Iterator[str]:
             finding, witness = min(witnessed, key=lambda pair: (pair[0] is not lead, pair[1]["revoked"]))
             whose = "" if finding is lead else f" for {span(finding['id'])}"
             yield f"**{tier.capitalize()}**{whose}: {show(finding, witness)}"
-    if lead["reproduction"]["outcome"] != "reproduced" and lead["reproduction"]["code"] != "no_probe":
-        yield _with_author(f"**Not reproduced:** {line(lead['reproduction']['reason'])}", lead["reproduction"])
+    probed = lead["reproduction"]
+    if probed["outcome"] != "reproduced" and probed["code"] != "no_probe":
+        # That a search found nothing does not speak against the finding.
+        label = "No input found" if probed.get("written_by") == "search" else "Not reproduced"
+        yield _with_author(f"**{label}:** {line(probed['reason'])}", probed)
 
 
 def _with_author(said: str, probed: Mapping[str, Any]) -> str:

@@ -27,8 +27,8 @@ _LONG_RUN = re.compile("(`{32})`+")
 # Any other name might be one that GitHub acts on, as it does on `suggestion`, `mermaid` and `math`.
 _LANGUAGES = frozenset(
     re.findall(
-        r"\w+",
-        "bash c cc cpp cs csharp css diff dockerfile go h hpp html ini java javascript js json jsx kotlin kt php py "
+        r"\S+",
+        "bash c c++ cc cpp cs csharp css diff dockerfile go h hpp html ini java javascript js json jsx kotlin kt php py "
         "python rb rs ruby rust scala sh shell sql swift toml ts tsx typescript xml yaml yml",
     )
 )
