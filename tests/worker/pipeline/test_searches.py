@@ -8,6 +8,7 @@ from tests.repository import commit
 from tests.worker.pipeline.reviews import gap_codes
 from tests.worker.shop import by_id, prooftier
 from tests.worker.triage.cases import case
+from worker.formats.outputs import OUTPUTS
 from worker.formats.submission import read_submission
 from worker.model.work import Searching
 from worker.pipeline.check import check
@@ -42,9 +43,14 @@ def test_a_named_exception_is_proved_with_no_probe_and_a_false_one_is_inconclusi
     assert (found["false"]["reproduction"]["outcome"], result["complete"]) == ("inconclusive", True)
 
 
-def test_the_comment_shows_a_line_to_paste_and_the_proof_replays(reviewed, tmp_path):
-    from worker.formats.outputs import OUTPUTS
+def test_no_format_says_that_a_search_which_found_nothing_found_an_input_or_spoke_against_the_finding(reviewed):
+    result = reviewed(FALSE, seconds=1)
+    shown = {name: output.render(result) for name, output in OUTPUTS.items()}
+    assert [name for name, text in shown.items() if "found this input" in text or "Not reproduced:" in text] == []
+    assert "**No input found:**" in shown["markdown"]
 
+
+def test_the_comment_shows_a_line_to_paste_and_the_proof_replays(reviewed, tmp_path):
     result = reviewed(NAMED | {"severity": "critical"})
     script = result["findings"][0]["witnesses"][-1]["evidence"]["probe"]["script"]
     assert "\n" not in script.strip()

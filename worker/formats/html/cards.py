@@ -6,7 +6,7 @@ from typing import get_args
 from worker.formats.challenge_wording import OUTCOMES, author_of
 from worker.formats.html.evidence import Shown, challenge_of, probe_of, receipt_of
 from worker.formats.html.highlight import Highlighter, language_of
-from worker.formats.wording import lines_at, place_of
+from worker.formats.wording import lines_at, place_of, program_of
 from worker.model.result import Disposition, JudgedFinding, Result
 from worker.model.witness import TIERS
 
@@ -41,7 +41,8 @@ def card_of(finding: JudgedFinding, highlighter: Highlighter) -> Shown:
     place, reproduction, score = finding["anchor"] or finding["cited"], finding["reproduction"], finding["score"]
     language, title, suggestion = language_of(place["path"]), title_of(finding), finding["suggestion"]
     proofs = [witness["evidence"] for witness in finding["witnesses"] if witness["tier"] == "REPRODUCED"]
-    attempts = [reproduction["attempt"]] if reproduction["attempt"] and not proofs else []
+    attempt = reproduction["attempt"]
+    attempts = [attempt] if attempt and program_of(attempt["probe"]) and not proofs else []
     challenge = finding.get("challenge")
     return {
         "id": finding["id"],
