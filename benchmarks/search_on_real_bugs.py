@@ -36,7 +36,8 @@ def check(bug, side, options):
     """The finding as `prooftier check` judged it on one of the bug's two releases."""
     release = bug[side]
     folder = releases.source(bug["package"], release["version"], release["sha256"], CACHE)
-    probe = {"expect": {"raises": bug["raises"]}} | ({"script": bug["call"]} if options.confirm else {})
+    known = {"script": bug["call"], "workdir": bug.get("workdir")} if options.confirm else {}
+    probe = {"expect": {"raises": bug["raises"]}} | known
     finding = release["place"] | {"title": "This code can fail", "probe": probe}
     words = ["prooftier", "check", "-", "--repo", folder, "--sandbox", "docker", "--format", "json"]
     words += ["--search-seconds", options.seconds] if options.seconds else []
