@@ -8,7 +8,7 @@ NODE := node:nodejs npm:npm esbuild:esbuild
 WITH_SERVERS := scripts/need redis-server:redis-server pg_createcluster:postgresql && \
 	scripts/with-docker scripts/with-images python
 
-.PHONY: demo test tools images example example-packages benchmark compose-check faults load screenshot lint pin
+.PHONY: demo test tools images example example-packages benchmark real-bugs compose-check faults load screenshot lint pin
 
 ## Earn all four tiers on a small example.
 demo: .venv/installed
@@ -17,7 +17,7 @@ demo: .venv/installed
 ## Run the tests, against a real Docker engine, bubblewrap, Redis and Chromium.
 test: .venv/installed tools
 	@scripts/need bwrap:bubblewrap redis-server:redis-server curl:curl chromium:chromium $(NODE)
-	@scripts/with-docker scripts/with-images python,javascript scripts/with-redis scripts/with-postgres \
+	@scripts/with-docker scripts/with-images python,javascript,go,c scripts/with-redis scripts/with-postgres \
 		pytest --numprocesses 2 --dist loadgroup $(TESTS)
 
 ## Install the scanners and linters that the tests run in .tools, and link them into .tools/bin.
@@ -46,6 +46,11 @@ benchmark: .venv/installed
 		python benchmarks/grounding_against_langextract.py $(FLAGS)
 	scripts/with-docker scripts/with-images python .venv/bin/uv run --no-project --python .venv \
 		--with llm-sandbox==0.3.46 python benchmarks/proof_against_llm_sandbox.py
+
+## Prove real bugs of released packages, which are downloaded: in Python with no probe, and in Go, C and C++ beside fake probes.
+real-bugs: .venv/installed
+	@scripts/with-docker scripts/with-images python,go,c sh -ec \
+		'for each in search_on_real_bugs go_bugs c_bugs; do python benchmarks/$$each.py; done'
 
 ## Start docker-compose.yml for real, earn all four tiers, back up, restore, stop, and remove it all. It takes minutes.
 compose-check: .venv/installed .tools/conda-installed

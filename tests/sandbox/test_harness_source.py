@@ -21,5 +21,6 @@ def test_the_manual_lists_every_code():
         "build_failed",
         "inconclusive",
     }
-    listed = set(re.findall(r"(?m)^\| `([a-z_]+)` \|", (ROOT / "docs/reproduction.md").read_text()))
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("reproduction", "search", "go", "c"))
+    listed = set(re.findall(r"(?m)^\| `([a-z_]+)` \|", manual))
     assert {"flaky", "timed_out", "tree_lost"} <= codes <= listed

@@ -81,6 +81,7 @@ def test_doctor_runs_a_proof_in_each_sandbox_and_stores_nothing(tmp_path):
     states = {row.split()[1]: row.split()[0] for row in done.stdout.splitlines()}
     assert (done.returncode, states["docker"], states["bubblewrap"], states["broker"]) == (0, "ok", "ok", "off")
     assert done.stdout.count("A sealed proof ran on Node") == 2
+    assert {"go", "c"} <= {row.split()[1] for row in done.stdout.splitlines() if row.startswith("ok")}
     assert not (tmp_path / "data").exists()
 
 
@@ -96,3 +97,4 @@ def test_with_nothing_to_work_with_each_command_gives_the_remedy(tmp_path):
     assert (doctor.returncode, demo.returncode, "0 REPRODUCED" in demo.stdout) == (3, 3, True)
     assert "Docker" in refusal(prooftier("images", "build", env=env), 3)
     assert "python" in refusal(prooftier("images", "build", "cobol", env=env))
+    assert "vendor" in refusal(prooftier("images", "build", "Golang", "--repo", tmp_path, env=env))
