@@ -59,6 +59,22 @@ def without_lost_effects(runs: Sequence[Run], knock_out: Run) -> Run:
     return replace(knock_out, passed_over=tuple(one for one in knock_out.passed_over if not is_lost_effect(one)))
 
 
+def as_claimed(expect: Expectation, run: Run) -> Run:
+    """UBSan reports and goes on, so that one fault does not hide the next. The run ends at the report that counts."""
+    if not run.survived:
+        return run
+    reports = (*run.survived, run.raised) if run.raised else run.survived
+    claimed = [one for one in reports if isinstance(expect, Crashes) and _matches(expect, one)]
+    counted = next((one for one in claimed if one.through_cited), next(iter(claimed), run.raised))
+    # What follows a fault of the probe's own says nothing about the code.
+    before = reports[: reports.index(counted)] if counted else reports
+    if own := next((one for one in before if one.by_probe), None):
+        return replace(run, raised=own)
+    if claimed:
+        return replace(run, raised=counted, status=run.status or 1, limit=None if counted != run.raised else run.limit)
+    return run
+
+
 def exceptions(run: Run) -> tuple[Raised, ...]:
     return (*run.passed_over, run.raised) if run.raised else run.passed_over
 

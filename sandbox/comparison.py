@@ -16,7 +16,7 @@ from sandbox.run import Run
 from sandbox.wording import observed
 
 # How a probe fails on a base that does not have the code which it calls.
-_CODE_IS_ABSENT = ("missing_import", "raised_by_probe", "workdir_missing", "call_unfit", "no_test_ran")
+_CODE_IS_ABSENT = ("missing_import", "raised_by_probe", "workdir_missing", "call_unfit", "no_test_ran", "compile_error")
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
@@ -34,7 +34,7 @@ def unfit_suggestion(why: str) -> Comparison:
 
 def compare_fix(expect: Expectation, suggestion: str, fixed: Run | Fault) -> Comparison:
     # The file compiled as it was, so the sandbox is not to blame.
-    if isinstance(fixed, Fault) and fixed.code == "cited_file_unreadable":
+    if isinstance(fixed, Fault) and fixed.code in ("cited_file_unreadable", "compile_error"):
         return unfit_suggestion("the file does not compile with it")
     if isinstance(fixed, Fault):
         return Comparison(None, f"The suggestion could not be tried: {fixed.reason}")

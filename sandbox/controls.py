@@ -13,8 +13,12 @@ class Control(StrEnum):
     FIX = "fix"
     # The source as it was before the change.
     BASE = "base"
-    # For deleted lines: the head with them put back.
+    # The head with the cited lines as the base has them: deleted ones put back, or changed ones changed back.
     RESTORED = "restored"
+
+
+# Neither can leave a statement half done and go on soundly.
+WITHOUT_KNOCK_OUT = ("c", "c++")
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,21 @@ from dataclasses import dataclass, field, replace
 
 from sandbox import limits
 from sandbox.backends.interface import Backend
+from sandbox.behaviour import as_claimed
 from sandbox.comparison import Comparison, compare_base, compare_fix, unfit_suggestion
-from sandbox.controls import CONTROL_SEED, RUN_SEEDS, Base, Control
+from sandbox.controls import CONTROL_SEED, RUN_SEEDS, WITHOUT_KNOCK_OUT, Base, Control
+from sandbox.dependence import Tried, judge_dependence, unserved
 from sandbox.edits import misfit, with_lines_restored, with_suggestion
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
 from sandbox.languages import language_named
+from sandbox.languages.c import edits as c_edits
 from sandbox.languages.interface import Cited
 from sandbox.languages.names import RUNNABLE
 from sandbox.place import Place
 from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
-from sandbox.rule import judge, judge_deletion
+from sandbox.rule import judge, judge_deletion, objection_to
 from sandbox.ruling import Ruling
 from sandbox.run import Run
 from sandbox.session import Session, open_session
@@ -69,22 +72,47 @@ class _Attempt:
     origin: Comparison | None = None
 
     def prove(self, suggestion: str | None, base: Base | None) -> Ruling:
-        place, expect = self.place, self.probe.expect
-        source = _source(self.tree, place.path)
-        task = self._task(Cited(place.path, source, place.span))
+        source = _source(self.tree, self.place.path)
+        task = self._task(Cited(self.place.path, source, self.place.span))
         with open_session(self.backend, self.tree, self.probe, self.environment) as session:
             self._begin(session, task)
-            while not (ruling := judge(expect, place, self.runs, self.controls.get(Control.KNOCK_OUT))):
-                if not self._run_again(session):
-                    self.controls[Control.KNOCK_OUT] = session.run(CONTROL_SEED, knock_out=True)
-            if ruling.outcome != "reproduced":
-                return ruling
-            if suggestion is not None:
-                self.fix = self._try_fix(session, source, suggestion)
-        if base:
+            if self.probe.language in WITHOUT_KNOCK_OUT:
+                ruling = self._without_knock_out(session, source, suggestion, base)
+            else:
+                ruling = self._with_knock_out(session, source, suggestion)
+        if base and ruling.outcome == "reproduced":
             before = _optional(lambda: self._run_base(base, _unwatched(base.tree, base.path)))
-            self.origin = compare_base(expect, self.runs[0], before, base.wrote_cited_lines)
+            self.origin = compare_base(self.probe.expect, self.runs[0], before, base.wrote_cited_lines)
         return ruling
+
+    def _with_knock_out(self, session: Session, source: bytes, suggestion: str | None) -> Ruling:
+        while not (ruling := judge(self.probe.expect, self.place, self.runs, self.controls.get(Control.KNOCK_OUT))):
+            if not self._run_again(session):
+                self.controls[Control.KNOCK_OUT] = session.run(CONTROL_SEED, knock_out=True)
+        if ruling.outcome == "reproduced" and suggestion is not None:
+            self.fix = self._try_fix(session, source, suggestion)
+        return ruling
+
+    def _without_knock_out(self, session: Session, source: bytes, suggestion: str | None, base: Base | None) -> Ruling:
+        place, expect = self.place, self.probe.expect
+        while self._run_again(session):
+            if objection := objection_to(expect, place, self.runs):
+                return objection
+        tried: dict[Control, Tried] = {}
+        if suggestion is not None and (reason := c_edits.misfit(source, *place.span, suggestion)):
+            self.fix, tried[Control.FIX] = unfit_suggestion(reason), reason
+        elif suggestion is not None:
+            fixed = self._run_edited(session, Control.FIX, next(with_suggestion(source, *place.span, suggestion)))
+            self.fix, tried[Control.FIX] = compare_fix(expect, suggestion, fixed), _tried(fixed)
+            if self.fix.outcome == "fixes" and isinstance(fixed, Run) and not fixed.ran_to_end:
+                self.fix = Comparison(
+                    None, "With the suggestion applied the process ends early, which decides nothing."
+                )
+        ruling = judge_dependence(expect, place, self.runs, tried)
+        before = base.tree.read(base.path) if base and base.path and ruling.outcome != "reproduced" else None
+        if before is not None and (restored := c_edits.changed_back(source, before, *place.span)) is not None:
+            tried[Control.RESTORED] = _tried(self._run_edited(session, Control.RESTORED, restored))
+        return judge_dependence(expect, place, self.runs, tried)
 
     def prove_deletion(self, suggestion: str | None, base: Base) -> Ruling:
         def judged() -> Ruling | None:
@@ -100,7 +128,11 @@ class _Attempt:
                 pass
             if left and not ruling:
                 restored = with_lines_restored(left.source, deleted.source, base.edits)
-                self._run_edited(session, Control.RESTORED, restored)
+                run = self._run_edited(session, Control.RESTORED, restored)
+                edit = f"the deleted {self.place.lines} put back"
+                must_serve = self.probe.language in WITHOUT_KNOCK_OUT and not judged()
+                if must_serve and (failure := unserved(self.probe.expect, self.runs[0], _tried(run), edit)):
+                    return failure
         while not (ruling := judged()):
             self._run_base(base, deleted)
         if ruling.outcome == "reproduced":
@@ -141,11 +173,14 @@ class _Attempt:
             said = f"The change moves `{brief(package)}` to another version than the base's, which the image has"
             raise Fault("package_outdated", f"{said}; {self.environment.remedy_if_outdated}.")
 
+    def _run(self, session: Session, seed: int) -> Run:
+        return as_claimed(self.probe.expect, session.run(seed))
+
     def _run_again(self, session: Session) -> bool:
         """Whether one of the three runs was still to be made."""
         if len(self.runs) == len(RUN_SEEDS):
             return False
-        self.runs.append(session.run(RUN_SEEDS[len(self.runs)]))
+        self.runs.append(self._run(session, RUN_SEEDS[len(self.runs)]))
         return True
 
     def _try_fix(self, session: Session, source: bytes, suggestion: str) -> Comparison:
@@ -159,7 +194,7 @@ class _Attempt:
     def _run_edited(self, session: Session, control: Control, source: bytes) -> Run | Fault:
         def run() -> Run:
             session.assign(self._task(Cited(self.place.path, source, None, edited=True)))
-            self.controls[control] = session.run(CONTROL_SEED)
+            self.controls[control] = self._run(session, CONTROL_SEED)
             return self.controls[control]
 
         return _optional(run)
@@ -169,7 +204,7 @@ class _Attempt:
         self.setting, task = replace(self.setting, base_digest=base.tree.digest()), self._task(cited)
         with open_session(self.backend, base.tree, self.probe, self.environment) as session:
             session.assign(task)
-            self.controls[Control.BASE] = session.run(CONTROL_SEED)
+            self.controls[Control.BASE] = self._run(session, CONTROL_SEED)
         return self.controls[Control.BASE]
 
 
@@ -183,6 +218,10 @@ def _unwatched(tree: Tree, path: str | None) -> Cited | None:
     """A run that watches no line still needs the file: its place decides which project can be imported."""
     source = tree.read(path) if path else None
     return Cited(path, source, None) if path and source is not None else None
+
+
+def _tried(run: Run | Fault) -> Tried:
+    return run.reason[0].lower() + run.reason[1:].removesuffix(".") if isinstance(run, Fault) else run
 
 
 def _optional(control: Callable[[], Run]) -> Run | Fault:

@@ -9,6 +9,8 @@ All four must hold:
 
 Deleted lines cannot run on the head, so for them 2 and 4 are shown on the base: they run, and the behaviour is absent.
 
+For a language that has no knock-out, `dependence` says what serves as 4.
+
 `not_reproduced` is said only when the cited code ran, unhindered, and did something else. Every other failure is
 `inconclusive`.
 """
@@ -28,11 +30,11 @@ from sandbox.wording import expected, named, observed
 
 def judge(expect: Expectation, place: Place, runs: Sequence[Run], knock_out: Run | None) -> Ruling | None:
     """The ruling, or None while it needs another run: three of the probe, then the knock-out."""
-    if objection := _objection(expect, place, runs):
+    if objection := objection_to(expect, place, runs):
         return objection
     if len(runs) < len(RUN_SEEDS) or knock_out is None:
         return None
-    return _not_dependent(expect, place, runs[0], without_lost_effects(runs, knock_out)) or _earned(
+    return _not_dependent(expect, place, runs[0], without_lost_effects(runs, knock_out)) or earned(
         expect, runs, f"and not with {place.lines} knocked out"
     )
 
@@ -41,7 +43,7 @@ def judge_deletion(
     expect: Expectation, place: Place, runs: Sequence[Run], restored: Run | None, base: Run | None
 ) -> Ruling | None:
     """The same for deleted lines: three runs on the head, one with the lines put back if they fit, and the base."""
-    if objection := _objection(expect, None, runs):
+    if objection := objection_to(expect, None, runs):
         return objection
     # 4. The base differs in the whole change. This tells the deletion from the rest of it.
     if restored and lingers(expect, runs[0], restored):
@@ -52,17 +54,17 @@ def judge_deletion(
         )
     if len(runs) < len(RUN_SEEDS) or base is None:
         return None
-    return _not_absent_before(expect, place, runs[0], base) or _earned(
+    return _not_absent_before(expect, place, runs[0], base) or earned(
         expect, runs, f"and not on the base, where the deleted {place.lines} ran"
     )
 
 
-def _earned(expect: Expectation, runs: Sequence[Run], control: str) -> Ruling:
+def earned(expect: Expectation, runs: Sequence[Run], control: str) -> Ruling:
     shown = "exited with status 0" if expect == Exits(0) else observed(runs[0])
     return Ruling("reproduced", "reproduced", f"The probe {shown} in {len(runs)} of {len(runs)} runs, {control}.")
 
 
-def _objection(expect: Expectation, watched: Place | None, runs: Sequence[Run]) -> Ruling | None:
+def objection_to(expect: Expectation, watched: Place | None, runs: Sequence[Run]) -> Ruling | None:
     for number, run in enumerate(runs, 1):
         objection = hindered(expect, run) or (watched and _line_not_run(watched, run)) or not_shown(expect, run)
         if objection and number == 1:
@@ -129,10 +131,16 @@ def _mistake(expect: Expectation, run: Run) -> Ruling | None:
             f"The probe ended with {named(raised)}, whose stack has no line of the repository; only an exception that "
             "comes out of it counts, so print the value and expect `prints`.",
         )
+    if raised and raised.misuse:
+        reason = f"The probe {observed(run)}, but it {brief(raised.misuse, 200)}"
+        return doubt("probe_misuses_code", f"{reason}; hand the code only what a correct caller could.")
     return _own_exception(run.mistake, ", which was then caught") if run.mistake else None
 
 
 def _own_exception(raised: Raised, fate: str) -> Ruling:
+    if raised.crash:
+        reason = f"The probe's own code crashed with {named(raised)}{fate}; only a crash in the repository counts"
+        return doubt("raised_by_probe", f"{reason}, so print the value and expect `prints`.")
     return doubt(
         "raised_by_probe",
         f"The probe's own code raised {named(raised)}{fate}; only an exception that comes out of the repository "

@@ -36,6 +36,8 @@ class Raised:
     crash: bool = False
     # A cited line is on the crash's stack.
     through_cited: bool = False
+    # How the probe brought the crash about by what it handed to the code, as the end of a sentence.
+    misuse: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Run:
     # In a control: the exceptions that would have ended the probe, had it not been made to go on.
     # In a `test`, also when it is no control: every failure.
     passed_over: tuple[Raised, ...] = ()
+    # Sanitizers' reports after which the process went on.
+    survived: tuple[Raised, ...] = ()
     # At the timeout: the innermost line of the repository on the stack, unless the probe was in a loop of its own.
     stuck_at: Site | None = None
     # What the probe did to the code under test, as the end of a sentence.
@@ -98,6 +102,7 @@ def read_run(report: dict[str, Any]) -> Run:
         ran_to_end=report["ran_to_end"] is True,
         computed_exit=report["computed_exit"] is True,
         passed_over=tuple(map(_raised, report["passed_over"])),
+        survived=tuple(map(_raised, report.get("survived", ()))),
         stuck_at=_site(report["stuck_at"]),
         patched=report["patched"],
         other_copy=report["other_copy"],
@@ -121,6 +126,7 @@ def _raised(report: dict[str, Any]) -> Raised:
         slip=_storable(report.get("slip", "")),
         crash=report.get("crash") is True,
         through_cited=report.get("through_cited") is True,
+        misuse=_storable(report.get("misuse", "")),
     )
 
 

@@ -40,7 +40,9 @@ def read_expectation(raw: object, form: Form, language: str, warn: Callable[[str
     if isinstance(form, Test) and not fields and (raw is None or isinstance(raw, dict)):
         return Fails()
     fitting: tuple[str, ...] = _FITTING[type(form)]
-    if language in COMPILED:
+    if language == "c++":
+        fitting = ("crashes", *fitting)
+    elif language in COMPILED:
         fitting = tuple("crashes" if kind == "raises" else kind for kind in fitting)
         if kinds == ["raises"]:
             reason = f"A {language} probe has no `raises`; expect `crashes` with the kind of panic, report or signal."
@@ -57,7 +59,7 @@ def read_expectation(raw: object, form: Form, language: str, warn: Callable[[str
         warn(values.left_out("probe.expect", name))
     match kind:
         case "raises":
-            raises = _raises(value, message)
+            raises = _raises(value, message, language == "c++")
             return Fails() if isinstance(form, Test) and raises == Raises("AssertionError") else raises
         case "crashes":
             return _crashes(value)
@@ -84,9 +86,9 @@ def _fields(raw: object, form: Form) -> dict[str, object]:
     return fields
 
 
-def _raises(value: object, message: object) -> Raises | Unreadable:
+def _raises(value: object, message: object, is_cxx: bool) -> Raises | Unreadable:
     name = (values.text(value) or "").strip()
-    if len(name) > 200 or not values.is_dotted_name(name):
+    if len(name) > 200 or not values.is_dotted_name(name.replace("::", ".") if is_cxx else name):
         return malformed("`expect.raises` must be a name such as `IndexError`; the text goes in `message`.")
     if message is None:
         return Raises(name)

@@ -1,0 +1,90 @@
+"""Puts stores to the witness's page into the assembly. They change no register, and no line of the source."""
+
+from __future__ import annotations
+
+import re
+
+from .assembly import SYMBOL
+from .conduct import declared_types, declared_variables
+from .page import ARGUMENTS, CALLS, ENDED, PATCHED, RAN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from .assembly import Assembly, Function
+    from .origins import Origins
+
+_CALLING = f"\tincq prooftier_page+{CALLS}(%rip)\n" + "".join(
+    f"\tmovq %{register}, prooftier_page+{ARGUMENTS + 8 * number}(%rip)\n"
+    for number, register in enumerate(("rdi", "rsi", "rdx", "rcx", "r8", "r9"))
+)
+_EXITS = ("exit", "_exit", "_Exit", "quick_exit")
+# Libraries call these too, so the repository need not name them to get the probe's.
+_ALLOCATORS = re.compile(r"(?:m|c|re|aligned_)alloc|free|posix_memalign|_Z(?:nw|na|dl|da)(?:m|Pv|Pvm)")
+_STORE = re.compile(r"\t(?!cmp|test|u?comi|push|call|jmp|i?div|i?mul|fld)\w+\t(?:.*, )?([\w.]+)(?:\+\d+)?\((?:%rip|,)")
+_LAMBDA = r"Ul\w*E\d*_"
+
+
+class Marks:
+    def __init__(self, script: str, units: list[Assembly], origins: Origins) -> None:
+        self._origins, probe = origins, units[0]
+        functions = {name for name, function in probe.functions.items() if origins.is_probe(function.file)}
+        variables = probe.variables & {spelled for name in declared_variables(script) for spelled in _spellings(name)}
+        self._own = (functions | variables) - {"main"}
+        self._exported = self._own & probe.exported
+        self._listed = self._exported & {name for unit in units[1:] for name in unit.listed}
+        # A template that the probe gave a type or a lambda of its own calls that by name.
+        self._given = re.compile("|".join([_LAMBDA, *(f"{len(name)}{name}" for name in declared_types(script))]))
+        # A function's own static variable, or its guard, cannot be named from outside it.
+        named = {name for unit in units for name in unit.variables if not re.search(r"\.|^_ZZ|^_ZGV", name)}
+        self._state = {name for name in named - variables if not self._given.search(name)}
+        self._probe = probe
+        self.watches_a_line = False
+        # What the probe would have done, had this mark been reached, and to which symbol.
+        self.patches: list[tuple[str, str]] = []
+        self.called: set[str] = set()
+
+    def write(self, unit: Assembly, target: str, main: str | None) -> None:
+        """Only the probe's unit keeps `main`. In another it gets this name, or none."""
+        with open(target, "w", encoding="latin-1", newline="\n") as file:
+            for row, function, place in unit.rows():
+                if function:
+                    file.writelines(self._before(row.partition("#")[0], unit, function, place))
+                elif unit is not self._probe and row.split()[:2] == [".globl", "main"]:
+                    row = f"\t.globl {main}\n\t.set {main}, main\n" if main else ""
+                file.write(row)
+
+    def _before(self, row: str, unit: Assembly, function: Function, place: tuple[str, int] | None) -> Iterator[str]:
+        if place and self._origins.is_cited(*place):
+            self.watches_a_line = True
+            yield _store(RAN, 1)
+        if self._origins.is_probe(function.file):
+            yield from self._in_probe(row, function, place is not None)
+        elif self._origins.path(function.file):
+            named = set(SYMBOL.findall(row)[1:])
+            supplied = named & self._own if unit is self._probe else (named & self._exported) - unit.private
+            if supplied and not self._given.search(function.name):
+                yield self._patch("supplies", min(supplied))
+
+    def _in_probe(self, row: str, function: Function, starts_line: bool) -> Iterator[str]:
+        if starts_line and (function.name in self._listed or _ALLOCATORS.fullmatch(function.name)):
+            yield self._patch("supplies", function.name)
+        if (stored := _STORE.match(row)) and stored[1] in self._state:
+            yield self._patch("assigns", stored[1])
+        if row.startswith("\tcall\t") and not (callee := row.split()[1]).startswith(("__asan_", "__ubsan_")):
+            self.called.add(callee)
+            yield _store(ENDED, 1) if callee in _EXITS else _CALLING
+
+    def _patch(self, how: str, symbol: str) -> str:
+        if (how, symbol) not in self.patches:
+            self.patches.append((how, symbol))
+        return _store(PATCHED, self.patches.index((how, symbol)) + 1)
+
+
+def _store(offset: int, value: int) -> str:
+    return f"\tmovl ${value}, prooftier_page+{offset}(%rip)\n"
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    return name, f"_ZL{len(name)}{name}"

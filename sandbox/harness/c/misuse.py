@@ -1,0 +1,88 @@
+"""Crashes in the repository that the probe brought about by what it handed over. Each ends "The probe ..."."""
+
+from __future__ import annotations
+
+import re
+
+from .tokens import code_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .reports import Report
+
+_CAST = r"(?:\(\s*[A-Za-z_][\w\s:]*\*[\s*]*\)|reinterpret_cast\s*<[^;>]*\*\s*>\s*\()[\s(]*"
+_INVENTED = re.compile(
+    _CAST + r"(?:[-~]\s*\d|0[xX]0*[1-9a-fA-F]|0*[1-9]|(?:u?intptr_t|size_t|unsigned|long)\b[\w ]*\))"
+)
+_ANY_CAST = re.compile(_CAST + r'(?![\s("&]|(?:m|c|re)alloc\b|NULL\b|0\b)|\b(?:union|mmap|mprotect)\b')
+_SIGNALLING = re.compile(
+    r"\b(?:kill|pthread_kill|tgkill|sigqueue|timer_create)\b|\b(?:abort|raise|terminate)\b(?!\s*\()"
+)
+_OF_POINTERS = ("SEGV", "BUS", "null-dereference", "null-pointer-use", "misaligned-pointer-use", "bad-free")
+_OF_SIGNALS = ("SEGV", "BUS", "ILL", "FPE", "abort", "null-dereference")
+_PLAIN_LENGTH = r"n|l|len|length|size|sz|count|cnt|num|nbytes|bytes|nmemb"
+_LENGTH = re.compile(rf"{_PLAIN_LENGTH}|\w*(?:len|length|size|sz|count|cap|capacity)|(?:n|num|max)_\w+|max", re.I)
+_WIDTHS = {
+    **dict.fromkeys(("char", "void", "bool", "byte", "int8_t", "uint8_t", "u8"), 1),
+    **dict.fromkeys(("short", "int16_t", "uint16_t", "u16", "char16_t"), 2),
+    **dict.fromkeys(("long", "double", "size_t", "int64_t", "uint64_t", "u64"), 8),
+    **dict.fromkeys(("int", "unsigned", "float", "int32_t", "uint32_t", "u32", "wchar_t", "char32_t"), 4),
+}
+
+
+def by_text(report: Report, script: str, uses_unset: bool) -> str | None:
+    code = code_of(script)
+    if report.kind in _OF_POINTERS and _INVENTED.search(code):
+        return "makes a pointer out of a number"
+    if uses_unset:
+        return "uses a variable that it never set"
+    if report.kind in _OF_SIGNALS and (found := _SIGNALLING.search(code)):
+        return f"can bring that signal about with `{found[0]}`"
+    return None
+
+
+def may_be_wild(report: Report, script: str) -> bool:
+    """An address far from any object may come from a large index, or from a pointer that the script made up."""
+    return report.kind in ("SEGV", "BUS", "misaligned-pointer-use") and bool(_ANY_CAST.search(code_of(script)))
+
+
+def overstated_length(region: range, passed: dict[str, int], declaration: str) -> str | None:
+    """`passed` has the arguments of the probe's call in order, and `declaration` ends with their parameters."""
+    names = list(passed)
+    for at, name in enumerate(names):
+        length = _length_of(names, at)
+        if length and (passed[name] in region or passed[name] == region.start) and name != "this":
+            room = (region.stop - passed[name]) // _width(_type(name, declaration))
+            count = _number(passed[length], _type(length, declaration))
+            if count > room:
+                return f"passes {count} as `{length}`, though its `{name}` has room for {room}"
+    return None
+
+
+def _length_of(names: list[str], at: int) -> str | None:
+    lengths = [name for name in names if _LENGTH.fullmatch(name) and name != names[at]]
+    if next_to := [name for name in names[at + 1 : at + 2] if name in lengths]:
+        return next_to[0]
+    # As in `memcpy`, one length may be that of several buffers; but not where it follows an earlier buffer.
+    is_shared = len(lengths) == 1 and re.fullmatch(_PLAIN_LENGTH, lengths[0])
+    return lengths[0] if is_shared and not 0 < names.index(lengths[0]) < at else None
+
+
+def _type(name: str, declaration: str) -> str:
+    found = re.findall(rf"[(,]([^(),;]*?)\b{re.escape(name)}\s*(\[?)[^(),;]*(?=[,)])", code_of(declaration))
+    return found[-1][0] + "*" * len(found[-1][1]) if found else ""
+
+
+def _width(declared: str) -> int:
+    words = re.findall(r"\w+", declared)
+    return 8 if declared.count("*") > 1 else next((size for word, size in _WIDTHS.items() if word in words), 1)
+
+
+def _number(register: int, declared: str) -> int:
+    """A negative length is a fair input: the code may be expected to refuse it."""
+    if "*" in declared or "&" in declared:
+        return 0
+    bits = 64 if _width(declared) == 8 else 32
+    value = register % (1 << bits)
+    is_unsigned = re.search(r"\b(?:unsigned|size_t|uint\w*|u\d+)\b", declared)
+    return value if is_unsigned or value < 1 << (bits - 1) else value - (1 << bits)

@@ -1,0 +1,111 @@
+"""Starts each run of a C or C++ probe, and gathers its facts."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import signal
+import time
+
+from ..common.places import locate
+from ..common.process import Process
+from ..common.refusal import Refusal
+from .compiler import Compiler
+from .crashes import Crash
+from .page import Page
+from .program import Program
+from .reports import FRAME_FORMAT, is_starved, read_reports, stuck_stack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..common.watch import Watch
+    from .page import Seen
+
+_PROGRAM = "/tmp/.probe"
+# ASan's shadow memory is 16 TiB of address space. The witness lowers the limit again once that is mapped.
+_SHADOW = 17 << 40
+_OPTIONS = f"color=never:print_stacktrace=1:stack_trace_format='{FRAME_FORMAT}'"
+_ASAN_OPTIONS = (
+    "handle_abort=1:handle_sigill=1:detect_stack_use_after_return=1:detect_odr_violation=0:print_legend=0"
+    ":quarantine_size_mb=64:malloc_context_size=64"
+)
+_STILL_SECONDS, _TELLING_SECONDS = 0.2, 10
+
+
+class Runs:
+    def __init__(self, opening: dict[str, Any], order: dict[str, Any], watch: Watch) -> None:
+        self._limits, self._order, self._watch = opening["limits"], order, watch
+        root = opening["mount"] + "/repository"
+        self._workdir, file = locate(root, order)
+        for limit in (resource.RLIMIT_DATA, resource.RLIMIT_AS):
+            if 0 <= resource.getrlimit(limit)[limit == resource.RLIMIT_DATA] < 2 * _SHADOW:
+                remedy = "use Docker, or start the worker without `ulimit -d` and `ulimit -v`"
+                raise Refusal("stopped_by_seal", f"ASan cannot start under this limit on address space; {remedy}.")
+        compiler = Compiler(opening, watch)
+        self.runtime = compiler.name
+        self._program = Program(compiler, root, order, file[len(root) + 1 :] or None, opening["witness"])
+
+    def run(self, control: str | None, seed: int) -> dict[str, object]:
+        self._program.file.put(_PROGRAM)
+        with contextlib.closing(Page()) as page:
+            variables = {
+                "ASAN_OPTIONS": f"{_OPTIONS}:{_ASAN_OPTIONS}:detect_leaks={int(self._order['leaks'])}",
+                "UBSAN_OPTIONS": _OPTIONS,
+                "PROOFTIER_WITNESS": f"{page.descriptor} {2 * self._limits['memory']}",
+            }
+            process = Process([_PROGRAM], self._workdir, variables, self._limits, _SHADOW)
+            ending = process.follow(self._watch, self._order["timeout"])
+            is_stuck = ending["limit"] == "time" and _ask_where(process, page)
+            said, seen = process.end(), page.read()
+        if not seen.started and not ending["limit"] and not self._program.objection:
+            gist = said["stderr"]["text"].strip().partition("\n")[0][:200]
+            raise Refusal("harness_failed", f"The sanitizers did not start ({gist}); run `prooftier doctor`.")
+        if "LeakSanitizer has encountered a fatal error" in seen.text:
+            raise Refusal("stopped_by_seal", "LeakSanitizer needs `ptrace`, which this sandbox forbids; allow it.")
+        if is_starved(seen.text):
+            ending["limit"] = "memory"
+        stuck_at = self._stuck_at(seen) if is_stuck else None
+        return {**ending, **said, **self._facts(seen), "stuck_at": stuck_at, "seed": seed}
+
+    def _facts(self, seen: Seen) -> dict[str, object]:
+        program, reports = self._program, read_reports(seen.text)
+        for report in reports:
+            if report.kind == "SEGV" and report.address:
+                program.refuse_absent(report.address)
+        crashes = [Crash(report, program, self._order["script"], seen.arguments).facts() for report in reports]
+        raised = crashes.pop() if reports and reports[-1].is_fatal else None
+        return {
+            **dict.fromkeys(("caught", "mistake", "other_copy")),
+            "raised": raised,
+            "survived": crashes[:100],
+            "passed_over": [],
+            "cited_line_ran": seen.ran,
+            "ran_to_end": seen.ended,
+            "computed_exit": False,
+            "patched": program.objection or next(iter(program.patches[seen.patched - 1 : seen.patched]), None),
+        }
+
+    def _stuck_at(self, seen: Seen) -> list[object] | None:
+        origins = self._program.origins
+        for frame in stuck_stack(seen.text):
+            if origins.is_probe(frame.file):
+                break
+            if path := origins.path(frame.file):
+                return [path, frame.line]
+        return None
+
+
+def _ask_where(process: Process, page: Page) -> bool:
+    """Whether the probe's own code stood still, as it does during a call that never returns."""
+    calls = page.read().calls
+    time.sleep(_STILL_SECONDS)
+    os.kill(process.process, signal.SIGRTMAX)
+    deadline = time.monotonic() + _TELLING_SECONDS
+    while "\n@told\t" not in (seen := page.read()).text and time.monotonic() < deadline:
+        for stream in process.streams:
+            stream.take()
+        time.sleep(0.02)
+    return seen.calls == calls

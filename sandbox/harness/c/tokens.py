@@ -1,0 +1,34 @@
+"""C and C++ text as the preprocessor first sees it."""
+
+from __future__ import annotations
+
+import re
+
+NAME = re.compile(r"[A-Za-z_$][\w$]*")
+_DIRECTIVE = re.compile(r"^[ \t\f\v]*(?:#|%:)[ \t\f\v]*(\w*)(.*)", re.MULTILINE)
+_OPAQUE = re.compile(
+    r"""(?P<kept>\#[ \t]*include[ \t]*(?:"[^"\n]*"|<[^>\n]*>)|\b\d[\w.]*(?:'\w+)+)
+    |(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))
+    |\b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
+    |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+def code_of(text: str) -> str:
+    """With continued lines joined, comments gone and literals emptied."""
+    joined = re.sub(r"\\[ \t]*\n", "", re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    return _OPAQUE.sub(lambda found: found["kept"] or (" " if found["comment"] else '""'), joined)
+
+
+def directives(code: str) -> list[tuple[str, str]]:
+    return [(name, rest.strip()) for name, rest in _DIRECTIVE.findall(code)]
+
+
+def without_directives(code: str, but: str = "") -> str:
+    return _DIRECTIVE.sub(lambda found: found[2] if found[1] == but else "", code)
+
+
+def read_text(path: str) -> str:
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+        return file.read()

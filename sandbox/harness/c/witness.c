@@ -1,0 +1,117 @@
+/* Linked into every probe, as C or as C++. It shares one page with the supervisor, so that what it notes outlasts a
+   crash or a kill, and nothing that the probe prints gets into it. `page.py` has the same layout. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifdef __cplusplus
+#include <cxxabi.h>
+#include <exception>
+#include <typeinfo>
+extern "C" {
+#endif
+
+struct __attribute__((aligned(4096))) page {
+    unsigned started, ran, ended, patched;
+    unsigned long calls, arguments[6], size;
+    char text[(1 << 20) - 80];
+} prooftier_page;
+
+void __sanitizer_print_stack_trace(void);
+void __ubsan_get_current_report_data(const char **, const char **, const char **, unsigned *, unsigned *, char **);
+int __real_main(int, char **, char **);
+void __real___assert_fail(const char *, const char *, unsigned, const char *);
+
+/* It calls nothing, since a sanitizer that is reporting must not be entered again. */
+static void append(const char *text, int is_one_line) {
+    for (; *text && prooftier_page.size < sizeof prooftier_page.text; text++)
+        prooftier_page.text[prooftier_page.size++] = is_one_line && *text == '\n' ? ' ' : *text;
+}
+
+static void note(const char *what, const char *name, const char *message) {
+    append("\n@", 0), append(what, 1), append("\t", 0), append(name, 1), append("\t", 0), append(message, 1);
+    append("\n", 0);
+}
+
+void __sanitizer_on_print(const char *text) { append(text, 0); }
+
+void __ubsan_on_report(void) {
+    const char *check, *message, *file;
+    unsigned line, column;
+    char *address;
+    __ubsan_get_current_report_data(&check, &message, &file, &line, &column, &address);
+    note("undefined", check, message);
+}
+
+void __wrap___assert_fail(const char *claim, const char *file, unsigned line, const char *function) {
+    note("assertion", "", claim);
+    __real___assert_fail(claim, file, line, function);
+}
+
+int __wrap_main(int count, char **words, char **variables) {
+    int status = __real_main(count, words, variables);
+    prooftier_page.ended = 1;
+    return status;
+}
+
+#ifdef __cplusplus
+static std::terminate_handler usual_end;
+
+static void note_exception(void) {
+    if (std::type_info *type = abi::__cxa_current_exception_type()) {
+        const char *name = abi::__cxa_demangle(type->name(), 0, 0, 0);
+        try {
+            throw;
+        } catch (const std::exception &error) {
+            note("exception", name ? name : type->name(), error.what());
+        } catch (...) {
+            note("exception", name ? name : type->name(), "");
+        }
+    }
+    usual_end();
+}
+#endif
+
+static void tell_where(int number) {
+    (void)number;
+    note("stuck", "", "");
+    __sanitizer_print_stack_trace();
+    note("told", "", "");
+}
+
+/* Only now is it known how much address space ASan has claimed, which the kernel's limit must allow for. */
+static void limit_memory(unsigned long room) {
+    unsigned long pages;
+    FILE *file = fopen("/proc/self/statm", "r");
+    if (!file || fscanf(file, "%*u %*u %*u %*u %*u %lu", &pages) != 1) _exit(127);
+    fclose(file);
+    struct rlimit most = {pages * 4096 + room, pages * 4096 + room};
+    setrlimit(RLIMIT_DATA, &most);
+}
+
+__attribute__((constructor(101))) static void start(void) {
+    const char *job = getenv("PROOFTIER_WITNESS");
+    int file;
+    unsigned long room;
+    if (!job || sscanf(job, "%d %lu", &file, &room) != 2) return;
+    unsetenv("PROOFTIER_WITNESS");
+    int access = PROT_READ | PROT_WRITE;
+    if (mmap(&prooftier_page, sizeof prooftier_page, access, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) _exit(127);
+    close(file);
+    limit_memory(room);
+    signal(SIGRTMAX, tell_where);
+    /* What was printed before a crash is evidence too. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+#ifdef __cplusplus
+    usual_end = std::set_terminate(note_exception);
+#endif
+    prooftier_page.started = 1;
+}
+
+#ifdef __cplusplus
+}
+#endif
