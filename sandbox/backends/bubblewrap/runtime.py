@@ -12,7 +12,7 @@ from sandbox.backends.interface import NOBODY
 
 _SYSTEM = (
     *("/usr/bin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/share/zoneinfo"),
-    *("/bin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
+    *("/usr/include", "/bin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 )
 # Where Node finds what was installed for the whole machine, in versions that the repository did not choose.
 _NODE_PACKAGES = ("/usr/lib/node", "/usr/lib/nodejs", "/usr/lib/node_modules")
