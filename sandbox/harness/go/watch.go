@@ -1,0 +1,138 @@
+// Package prooftier tells the supervisor what happens in a run.
+package prooftier
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Go's own limit on 32-bit machines. The one on 64 bits lies beyond a run's memory.
+const maxStack = 250_000_000
+
+var (
+	folder     = setting("FOLDER")
+	token      = setting("TOKEN")
+	probeFile  = setting("PROBE")
+	repository = setting("ROOT") + "/"
+	KnockedOut = setting("KNOCK_OUT") != ""
+
+	notes   = open("notes")
+	noted   sync.Map
+	begun   = time.Now()
+	turned  atomic.Int64
+	reached atomic.Bool
+	started atomic.Bool
+)
+
+func init() {
+	debug.SetMaxStack(maxStack)
+	if err := debug.SetCrashOutput(open("crash"), debug.CrashOptions{}); err != nil {
+		panic(err)
+	}
+	// Go ends a program whose goroutines all wait. A real one has others, and hangs.
+	if setting("HANGS") != "" {
+		go time.Sleep(1000 * time.Hour)
+	}
+	note("loaded", "true")
+}
+
+func setting(name string) string {
+	defer os.Unsetenv("PROOFTIER_" + name)
+	return os.Getenv("PROOFTIER_" + name)
+}
+
+func open(name string) *os.File {
+	file, _ := os.OpenFile(folder+"/"+name, os.O_WRONLY|os.O_APPEND, 0)
+	return file
+}
+
+// note writes a line of JSON, unless it was written before.
+func note(name, value string) {
+	line := fmt.Sprintf("%s[%q, %s]\n", token, name, value)
+	if _, seen := noted.LoadOrStore(line, true); !seen {
+		notes.WriteString(line)
+	}
+}
+
+// quoted is any text as a JSON string, in hexadecimal.
+func quoted(text string) string {
+	return fmt.Sprintf(`"%x"`, text[:min(len(text), 4000)])
+}
+
+func stack() (frames []runtime.Frame) {
+	counters := make([]uintptr, 200)
+	callers := runtime.CallersFrames(counters[:runtime.Callers(2, counters)])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = callers.Next()
+		frames = append(frames, frame)
+	}
+	return frames
+}
+
+// Reach stands at each cited line.
+func Reach() {
+	if !reached.Load() {
+		note("cited_line_ran", "true")
+		reached.Store(true)
+	}
+	if KnockedOut {
+		tripUnlessLoading()
+	}
+}
+
+func Reached() bool {
+	Reach()
+	return true
+}
+
+func Start() {
+	started.Store(true)
+	note("started", "true")
+}
+
+func End() { note("ran_to_end", "true") }
+
+func Exit(status int) { os.Exit(status) }
+
+// Turn stands in each loop of the probe, and notes the time ten times a second.
+func Turn() {
+	if now := time.Since(begun).Milliseconds() / 100; turned.Swap(now) != now {
+		note("turned", fmt.Sprint(now*100))
+	}
+}
+
+// Leave is deferred by each function of the probe, so it sees a panic that the repository goes on to recover.
+func Leave() {
+	var counters [3]uintptr
+	for _, counter := range counters[:runtime.Callers(2, counters[:])] {
+		if runtime.FuncForPC(counter-1).Name() == "runtime.gopanic" {
+			blame("")
+		}
+	}
+}
+
+func Recovered(value any) any {
+	if value != nil {
+		blame(fmt.Sprint(value))
+	}
+	return value
+}
+
+// blame notes the panic under way if the probe's own code began it.
+func blame(message string) {
+	below := false
+	for _, frame := range stack() {
+		if below && frame.File == probeFile {
+			note("mistake", quoted(message))
+		}
+		isOwn := frame.File == probeFile || strings.HasPrefix(frame.File, repository)
+		below = frame.Function == "runtime.gopanic" || below && !isOwn
+	}
+}
