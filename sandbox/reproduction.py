@@ -1,5 +1,6 @@
 """The outcome of one attempt, and the evidence that is stored with it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -45,6 +46,8 @@ class Reproduction:
     # Each is None where its control was not asked for: no suggestion, no base, or no proof.
     fix: Comparison | None = None
     origin: Comparison | None = None
+    # What a search for an input tried.
+    search: Mapping[str, object] | None = None
 
     def evidence(self) -> dict[str, object]:
         """Ready for JSON. It is stored for good: add keys freely, and raise the version to change one."""
@@ -61,6 +64,7 @@ class Reproduction:
             "controls": [{"control": control.value, **_transcript(run)} for control, run in self.controls],
             "fix": asdict(self.fix) if self.fix else None,
             "origin": asdict(self.origin) if self.origin else None,
+            **({"search": dict(self.search)} if self.search else {}),
         }
 
 

@@ -23,7 +23,7 @@ def describe(error: BaseException, origins: Origins) -> dict[str, object]:
     excuses = (excuse(link, origins) for link in chain(error))
     kind, detail = next(filter(None, excuses), (None, ""))
     return {
-        "names": _names(type(error), origins.expected_name),
+        "names": class_names(type(error), origins.expected_name),
         "message": message(error),
         "site": site,
         "by_probe": by_probe,
@@ -32,7 +32,7 @@ def describe(error: BaseException, origins: Origins) -> dict[str, object]:
     }
 
 
-def _names(kind: type, expected: str) -> list[str]:
+def class_names(kind: type, expected: str) -> list[str]:
     """With the names that its module and the packages above give it, such as `re.error` and `json.JSONDecodeError`."""
     module = str(kind.__module__)
     names = [kind.__name__, kind.__qualname__, f"{module}.{kind.__qualname__}"]

@@ -5,7 +5,7 @@ from functools import cache
 
 from sandbox.languages.interface import Cited
 from sandbox.languages.parcel import parcel
-from sandbox.probe import Call, Form, Probe, Script, Test
+from sandbox.probe import Call, Form, Probe, Script, Search, Test
 from sandbox.tree import Tree
 
 # In the order that they import each other. Every run's process loads the first group; process 1 loads the second.
@@ -16,6 +16,11 @@ _RUNNER = (
 _SUPERVISOR = (
     *("record", "handlers", "syntax", "cited", "conduct", "intent", "catches", "knock_out", "projects", "task"),
     *("script", "stacks", "runs"),
+)
+_SEARCH = (
+    *("values", "shapes", "library", "snippets", "units", "isolation", "sources", "exports", "hints", "docstrings"),
+    *("callees", "folding", "examples", "target", "callers", "evidence", "plan", "patterns", "words", "atoms"),
+    *("fitting", "variation", "tracing", "writing", "purpose", "fairness", "trial", "shrinking", "campaign", "runner"),
 )
 # What a form adds to each group. No probe waits for the parts of another form.
 _ADDED: dict[type[Form], tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -28,6 +33,7 @@ _ADDED: dict[type[Form], tuple[tuple[str, ...], tuple[str, ...]]] = {
         ),
         ("test.claims", "test.doomed", "test.assertions", "test.knock_out", "test.surroundings", "test.runs"),
     ),
+    Search: (("by_path", "syntax", *(f"search.{name}" for name in _SEARCH)), ("search.runs",)),
 }
 
 

@@ -24,10 +24,10 @@ RAISES = {"title": "Raises KeyError"}
 
 @pytest.fixture
 def reviewed(tmp_path):
-    commit(tmp_path, {"names.py": CODE})
+    head = commit(tmp_path, {"names.py": CODE})
 
     def reviewed(*findings, **searching):
-        submission = read_submission(json.dumps(findings).encode())
+        submission = read_submission(json.dumps({"head": head, "findings": findings}).encode())
         return check(
             submission, open_checkout(tmp_path, "HEAD"), sandbox="bubblewrap", searching=Searching(**searching)
         )

@@ -1,0 +1,11 @@
+"""The search for an input. It only proposes a script; the proof of that script is an ordinary one.
+
+| Step | Modules |
+|---|---|
+| Read the repository | `sources`, `units`, `snippets`, `exports`, `target` |
+| Find the public calls that lead to the cited lines | `callers`, `callees`, `makers`, `plan` |
+| Learn each parameter's type | `evidence`, from `hints`, `docstrings`, `examples` and `library`, as `shapes` |
+| Make `values` of those types | `variation`, `atoms`, `words`, `patterns` |
+| Call, and judge the exception | `trial`, `tracing`, `purpose`, `fairness` |
+| Steer, survive and shrink | `campaign`, `isolation`, `shrinking`, `runner` |
+"""

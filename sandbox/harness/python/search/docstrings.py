@@ -1,0 +1,84 @@
+"""What a docstring says of a parameter: its type, as the text of an annotation, and what it must be."""
+
+from __future__ import annotations
+
+import re
+
+_WORDS = {
+    **dict.fromkeys(("string", "str", "unicode", "text", "basestring", "char", "character"), "str"),
+    **dict.fromkeys(("integer", "int", "long"), "int"),
+    **dict.fromkeys(("float", "number", "numeric", "real", "double"), "float"),
+    **dict.fromkeys(("boolean", "bool"), "bool"),
+    **dict.fromkeys(("bytes", "byte", "bytestring"), "bytes"),
+    **dict.fromkeys(("dictionary", "dict", "mapping"), "dict"),
+    "list": "list",
+    "sequence": "list",
+    "iterable": "list",
+    "tuple": "tuple",
+    "set": "set",
+    "none": "None",
+}
+_NOUN = r"(?:byte ?)?string|str|integer|int|float|boolean|bool|bytes"
+_KIND = rf"(?:(?:list|sequence|iterable|set) of (?:{_NOUN}|number)s|{_NOUN})"
+# "(a string)" anywhere in a description, or "The string to parse" as its start.
+_IN_PROSE = re.compile(
+    rf"(?i)\((?:an? )({_KIND}|number)(?: or [^)]*|, [^)]*)?\)"
+    rf"|^(?:(?:an?|the) (?:(?!of |or |list |sequence )[\w-]+ ){{0,2}}?)?({_KIND})(?=$|[.,:;]| (?:to|that|which|with|of"
+    r"|for|in|from|containing|representing|value)\b)"
+)
+_CONDITIONS = {
+    "filled": r"non-?empty|(?:not|cannot|never) be empty|at least one",
+    "positive": r"(?<!non-)\bpositive\b(?! or)|greater than (?:0|zero)\b(?!\.)|> ?0\b|>= ?1\b|at least 1\b",
+    "not_negative": r"non-?negative|(?:not|cannot) be negative|>= ?0\b",
+    "not_zero": r"non-?zero|(?:not|cannot) be (?:zero|0)\b",
+}
+
+
+def documented_type(doc: str, name: str) -> str | None:
+    word = rf"\**{re.escape(name)}"
+    stated = (
+        rf"[:@]type {word}:\s*(.+)",
+        rf":(?:param|arg|keyword) ([^:\n]+) {word}:",
+        rf"(?m)^[ \t]*(?:[-*] )?`*{word}`*\** ?\((.+?)\) ?(?::|-|$)",
+        rf"(?m)^[ \t]*(?:\w+, )*{word}(?:, \w+)* : (.+)",
+        rf"(?m)^([ \t]*){word}: (.+)\n\1[ \t]+\S",
+    )
+    for pattern in stated:
+        if found := re.search(pattern, doc):
+            return _annotation(found[found.lastindex or 0])
+    said = _IN_PROSE.search(_description(doc, name))
+    return _annotation((said[1] or said[2]).lower().replace("byte s", "bytes")) if said else None
+
+
+def conditions(doc: str, name: str) -> list[str]:
+    sentences = [one for one in re.split(r"\.\s|\n\s*\n|\n\s*:", doc) if re.search(rf"\b{re.escape(name)}\b", one)]
+    demands = [one for one in sentences if re.search(r"(?i)\b(?:must|should|requires?|assumes?|expects?)\b", one)]
+    said = " ".join([_description(doc, name), *demands]).lower()
+    return [condition for condition, pattern in _CONDITIONS.items() if re.search(pattern, " ".join(said.split()))]
+
+
+def _description(doc: str, name: str) -> str:
+    start = rf"(?:[:@](?:param|arg|keyword) (?:[^:\n]+ )?|[-*] )?[`*]*{re.escape(name)}[`*]*(?: ?\(.*?\))? ?(?::|--? )"
+    found = re.search(rf"(?m)^([ \t]*){start}(.*(?:\n\1[ \t]+\S.*)*)", doc)
+    return " ".join(re.sub(r":\w+:|`", "", found[2]).split()) if found else ""
+
+
+def _annotation(text: str) -> str:
+    """`optional` says that it may be left out, and not that it may be None."""
+    text = re.sub(r":(?:py:)?\w+:|[`~]", "", text)
+    text = re.sub(r"(?i)[,;]? *\(?\b(?:optional(?!\[)|defaults?\b).*", "", text).strip(" .")
+    if text.startswith("{") and text.endswith("}") and ":" not in text:
+        return f"Literal[{text[1:-1]}]"
+    if "Literal[" in text:
+        return text
+    text = re.sub(r"\b(?:an?|the) ", "", text).replace("(", "[").replace(")", "]")
+    text = re.sub(r",? or |/" + ("" if "[" in text else "|, "), " | ", text)
+    while (nested := re.sub(r"(\w+) of ([\w.\[\]]+)(?! of|[\w.\[\]])", r"\1[\2]", text)) != text:
+        text = nested
+    text = re.sub(r"(?<![\w.])\w+", _word, text)
+    return re.sub(r"\btuple\[(\w+)\]", r"tuple[\1, ...]", text)
+
+
+def _word(found: re.Match[str]) -> str:
+    word = found[0].lower()
+    return _WORDS.get(word) or _WORDS.get(word.removesuffix("s")) or found[0]

@@ -1,0 +1,56 @@
+"""What makes an input unfair although each of its values has the right type."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from inspect import Parameter
+
+from .callees import Callee
+from .docstrings import conditions
+from .plan import Plan
+from .shapes import Shape, families
+from .values import SEQUENCES, Input, Value, within
+
+_BREAKS: dict[str, Callable[[Value], bool]] = {
+    "filled": lambda value: value.data in ("", b"") or (value.kind in (*SEQUENCES, "dict") and not value.parts),
+    "positive": lambda value: value.kind in ("int", "float") and not value.data > 0,
+    "not_negative": lambda value: value.kind in ("int", "float") and not value.data >= 0,
+    "not_zero": lambda value: value.kind in ("int", "float") and value.data == 0,
+}
+
+
+def unfairness(given: Input, plan: Plan) -> str:
+    """As the end of a sentence; or nothing."""
+    for call in (value for each in (given.call, *given.steps) for value in within(each) if value.kind == "call"):
+        callee = plan.callees.all[call.callee]
+        for name, value in call.arguments.items():
+            if any(_BREAKS[condition](value) for condition in _conditions(callee, name)):
+                return f"the docstring of `{callee.title}` rules that `{name}` out"
+        if not _is_seen_together(call, callee, plan):
+            return f"no caller of `{callee.title}` passes those types together"
+    return ""
+
+
+@functools.cache
+def _conditions(callee: Callee, name: str) -> list[str]:
+    return conditions(callee.doc, name)
+
+
+def _is_seen_together(call: Value, callee: Callee, plan: Plan) -> bool:
+    """`add(1, 2)` and `add("a", "b")` do not show that `add(1, "b")` is fair."""
+
+    def kinds(shape: Shape) -> set[object]:
+        found = families(shape)
+        return found if plan.strict else {one[0] if isinstance(one, tuple) else one for one in found}
+
+    def passed(one: Value, name: str) -> set[object]:
+        default = callee.parameters[name].default if name in callee.parameters else Parameter.empty
+        value = one.arguments.get(name) or plan.examples.settled(Value("thing", default))
+        return kinds(plan.evidence.shape_of(value))
+
+    varied = [name for name, shape in callee.shown.items() if len(kinds(shape)) > 1]
+    wanted = {name: found for name in varied if (found := passed(call, name))}
+    if len(wanted) < 2:
+        return True
+    return any(all(found <= passed(example, name) for name, found in wanted.items()) for example in callee.examples)

@@ -1,0 +1,144 @@
+"""All that is known before the first call: where to enter, how to make objects, and the types of both."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .callees import CONSTRUCTORS, Callee, Callees, heirs_of, unwrapped
+from .callers import callers
+from .evidence import Evidence
+from .examples import Examples
+from .exports import Exports, is_public
+from .hints import Hints
+from .shapes import Shape
+from .sources import Sources
+from .target import Target
+from .units import Scope
+from .values import Value, within
+
+_MOST_ENTRIES, _MOST_FRONT_DOORS, _MOST_CALLEES, _MOST_HEIRS, _MOST_STEPS = 40, 20, 200, 8, 14
+FAR = 9
+_INCOMPLETE = re.compile(r"^_*(?:Base|Abstract)|(?:Base|Mixin|MixIn|ABC)$")
+# To use an object after one of these is the caller's mistake.
+_ENDINGS = re.compile(r"close|shutdown|dispose|destroy|release|stop|detach|disconnect|finali[sz]e|tear_?down")
+
+
+class Plan:
+    def __init__(self, sources: Sources, target: Target, strict: bool) -> None:
+        self.sources, self.target, self.strict = sources, target, strict
+        self.exports = Exports(sources)
+        self.callees = Callees(sources, self.exports)
+        hints = Hints(sources, self.exports, strict)
+        self.examples = Examples(sources, self.exports, self.callees, hints)
+        self.evidence = Evidence(sources, self.callees, hints, self.examples, strict)
+        self.distances = callers(target, sources)
+        # By class: what makes one, those that exist already, and what may be done to one before the call.
+        self.makers: dict[type, list[Callee]] = {}
+        self.instances: dict[type, list[Value]] = {}
+        self.steps: dict[type, list[Callee]] = {}
+
+        self.entries: dict[Callee, int] = {}
+        for scope, distance in self.distances.items():
+            if len(self.entries) < _MOST_ENTRIES:
+                with contextlib.suppress(Exception):  # Looking at the repository's objects runs its code.
+                    for callee in filter(None, self._callees_for(scope)):
+                        self.entries.setdefault(callee, distance)
+        # Names do not show a call through a registry or a plug-in, which the package's own functions may make.
+        offered = (thing for name, thing in self.exports.public() if name.data[0] == sources.package)
+        doors = [thing for thing in offered if inspect.isfunction(thing)]
+        if len(doors) <= _MOST_FRONT_DOORS and target.functions:
+            for callee in filter(None, map(self.callees.of, doors)):
+                self.entries.setdefault(callee, FAR)
+        self._gather()
+
+    def _callees_for(self, scope: Scope) -> list[Callee | None]:
+        name, parent = scope.node.name, scope.parent
+        if not parent or parent.is_function:
+            return []
+        if not scope.is_function or name in CONSTRUCTORS:
+            return [*self._constructors(self.examples.running(parent if scope.is_function else scope))]
+        if not parent.parent:
+            return [self.callees.of(self.examples.running(scope))]
+        kind = self.examples.running(parent)
+        members = [self.callees.member(each, name + "=" * ("setter" in scope.mentions)) for each in self._family(kind)]
+        aliases = [alias for alias, raw in vars(kind).items() if raw is vars(kind).get(name) and alias != name]
+        return [*members, *(self.callees.member(kind, alias) for alias in aliases)]
+
+    def _family(self, kind: type) -> list[type]:
+        family = [kind]
+        for each in family:
+            family += [heir for heir in heirs_of(each) if self.sources.holds(heir) and heir not in family]
+        return family[:_MOST_HEIRS]
+
+    def _constructors(self, kind: type) -> Iterator[Callee]:
+        for each in self._family(kind):
+            is_abstract = inspect.isabstract(each) or getattr(each, "_is_protocol", False)
+            if not is_abstract and (callee := self.callees.of(each)):
+                self.evidence.gather(callee)
+                # A base class may count on what only its heirs define.
+                is_base = _INCOMPLETE.search(each.__name__) or (self.strict and heirs_of(each))
+                if callee.examples or not is_base:
+                    yield callee
+
+    def _gather(self) -> None:
+        pending = list(self.entries)
+        for callee in pending:
+            with contextlib.suppress(Exception):  # As above.
+                self.evidence.gather(callee)
+                needed = [made for example in callee.examples for made in self._called_in(example)]
+                kinds = [kind for shape in callee.shapes.values() for kind in _classes(shape)]
+                if callee.owner and not callee.head:
+                    kinds.insert(0, callee.owner)
+                    needed += self._steps_for(callee.owner) if self.entries.get(callee, FAR) < 3 else []
+                needed += [maker for kind in kinds for maker in self._makers_for(kind)]
+                pending += [one for one in dict.fromkeys(needed) if one not in pending][: _MOST_CALLEES - len(pending)]
+
+    def _called_in(self, example: Value) -> Iterator[Callee]:
+        return (self.callees.all[value.callee] for value in within(example) if value.kind == "call")
+
+    def _makers_for(self, kind: type) -> list[Callee]:
+        if kind not in self.makers:
+            self.makers[kind] = makers = list(self._constructors(kind))
+            shared = [name for name in dir(kind) if isinstance(inspect.getattr_static(kind, name), _SHARED)]
+            factories = [self.callees.member(kind, name) for name in shared]
+            public = self.exports.public()
+            factories += [self.callees.of(thing) for _, thing in public if _names_class(thing, kind)][:20]
+            for callee in filter(None, factories):
+                product = self.examples.product(callee)
+                makers += [callee] if product and product in self._family(kind) else []
+            self.instances[kind] = [name for name, thing in public if kind in type(thing).__mro__][:10]
+        return self.makers[kind]
+
+    def _steps_for(self, kind: type) -> list[Callee]:
+        if kind not in self.steps:
+            names = [name for name in dir(kind) if is_public(name) and not _ENDINGS.search(name)]
+            methods = filter(None, (self.callees.member(kind, name) for name in (*names, "__setitem__")))
+            used = {name for scope, distance in self.distances.items() if distance < 2 for name in scope.mentions}
+            changing = [one for one in methods if not one.head and (not one.template or one.name == "__setitem__")]
+            changing.sort(key=lambda one: -len(used.intersection(one.function.__code__.co_names)))
+            units = self.sources.units(kind.__name__)
+            assigned = [name for unit in units for name in unit.sites if name.endswith("=") and name[:-1] in used]
+            setters = filter(None, (self.callees.member(kind, name) for name in dict.fromkeys(assigned)))
+            self.steps[kind] = [*changing[:_MOST_STEPS], *setters]
+        return self.steps[kind]
+
+
+_SHARED = (classmethod, staticmethod)
+
+
+def _names_class(thing: Any, kind: type) -> bool:
+    function = unwrapped(thing) if inspect.isroutine(thing) else None
+    if not inspect.isfunction(function):
+        return False
+    return kind.__name__ in function.__code__.co_names or kind.__name__ in str(function.__annotations__.get("return"))
+
+
+def _classes(shape: Shape) -> Iterator[type]:
+    if shape.kind == "instance":
+        yield shape.data
+    for part in shape.parts:
+        yield from _classes(part)

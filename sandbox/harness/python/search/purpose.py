@@ -1,0 +1,123 @@
+"""Whether an exception came through the cited lines, and whether the code meant it."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import re
+from types import TracebackType
+
+from ..syntax import called, span
+from .callees import Callee
+from .plan import Plan
+from .target import Target
+from .units import Scope, names_in
+
+_RAISE = dis.opmap["RAISE_VARARGS"]
+_LOOK_UP = ("KeyError", "IndexError")
+# What Python's own types answer with, so that a class that imitates them must too.
+_PROTOCOLS = {
+    **dict.fromkeys(("__getitem__", "__delitem__", "__missing__", "pop", "popitem", "popleft", "peekitem"), _LOOK_UP),
+    **dict.fromkeys(("__getattr__", "__getattribute__", "__delattr__", "__setattr__"), ("AttributeError",)),
+    **dict.fromkeys(("__next__", "next", "send", "__anext__"), ("StopIteration", "StopAsyncIteration")),
+    **dict.fromkeys(("remove", "index", "move_to_end"), ("KeyError", "ValueError")),
+    **dict.fromkeys(("__truediv__", "__floordiv__", "__mod__", "__divmod__"), ("ZeroDivisionError",)),
+    **dict.fromkeys(("__rtruediv__", "__rfloordiv__", "__rmod__", "__itruediv__"), ("ZeroDivisionError",)),
+    "__setitem__": ("IndexError",),
+    "__hash__": ("TypeError",),
+}
+# Called for no result, these can only be there to raise.
+_CHECK = re.compile(
+    r"(?i)valid|check|ensure|assert|verify|require|raise"
+    r"|^(?:int|float|iter|hash|len|index|encode|decode|loads|compile|strptime|uuid|decimal|ip_\w+|lookup|getattr)$"
+)
+_TOO_BROAD = ("Exception", "BaseException", "object")
+
+
+def _entries(error: BaseException) -> list[TracebackType]:
+    found, entry = [], error.__traceback__
+    while entry:
+        found.append(entry)
+        entry = entry.tb_next
+    # Python turns a StopIteration that leaves a generator into this.
+    is_turned = type(error) is RuntimeError and type(error.__cause__) is StopIteration
+    return found + (_entries(error.__cause__) if is_turned and error.__cause__ else [])
+
+
+def _is_cited(entry: TracebackType, target: Target) -> bool:
+    return entry.tb_frame.f_code.co_filename == target.file and entry.tb_lineno in target.lines
+
+
+def passes_cited(error: BaseException, target: Target) -> bool:
+    return any(_is_cited(entry, target) for entry in _entries(error))
+
+
+class Purpose:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._known: dict[object, str] = {}
+
+    def of(self, error: BaseException, callee: Callee) -> str:
+        """Why it proves nothing, as the end of a sentence; or nothing."""
+        entries, root = _entries(error), self._plan.sources.root + "/"
+        if any(entry.tb_frame.f_code.co_filename == "<string>" and _is_ours(entry) for entry in entries):
+            return "a function that the search passed in raised it"
+        own = [entry for entry in entries if entry.tb_frame.f_code.co_filename.startswith(root)]
+        last_cited = max(at for at, entry in enumerate(own) if _is_cited(entry, self._plan.target))
+        names = tuple(kind.__name__ for kind in type(error).__mro__ if kind.__name__ not in _TOO_BROAD)
+        for at, entry in reversed(list(enumerate(own))):
+            key = entry.tb_frame.f_code, entry.tb_lasti, names, at <= last_cited
+            if key not in self._known:
+                self._known[key] = self._in_frame(entry, names, at <= last_cited)
+            if self._known[key]:
+                return self._known[key]
+        if _mentions(callee.doc, names):
+            return f"`{callee.title}` documents it"
+        on_the_way = {entry.tb_frame.f_code for entry in own[: last_cited + 1]}
+        for other in (callee, *self._plan.entries):
+            is_passed = other is callee or getattr(other.function, "__code__", None) in on_the_way
+            if is_passed and other.expected.intersection(names):
+                return f"the tests or callers of `{other.title}` expect it"
+        return ""
+
+    def _in_frame(self, entry: TracebackType, names: tuple[str, ...], leads_to_cited: bool) -> str:
+        code, line = entry.tb_frame.f_code, entry.tb_lineno
+        where = f"line {line} of {code.co_filename.removeprefix(self._plan.sources.root + '/')}"
+        if code.co_code[entry.tb_lasti] == _RAISE:
+            return f"{where} raises it on purpose"
+        if leads_to_cited and set(names) & set(_PROTOCOLS.get(code.co_name, ())):
+            return f"that is how `{code.co_name}` is meant to answer"
+        unit = self._plan.sources.unit(code.co_filename)
+        around = [scope for scope in unit.scopes[1:] if scope.is_function and line in span(scope.node)] if unit else []
+        if not around:
+            return ""
+        if _mentions(ast.get_docstring(around[-1].node) or "", names):
+            return f"`{around[-1].node.name}` documents it"
+        return _by_statement(around[-1], entry, names, where)
+
+
+def _is_ours(entry: TracebackType) -> bool:
+    return entry.tb_frame.f_code.co_name == "<lambda>" and entry.tb_frame.f_globals.get("__name__") == "__main__"
+
+
+def _mentions(doc: str, names: tuple[str, ...]) -> bool:
+    return bool(
+        names and re.search(rf"\b(?:{'|'.join(name for name in names if name != 'error') or 'error:'})s?\b", doc)
+    )
+
+
+def _by_statement(function: Scope, entry: TracebackType, names: tuple[str, ...], where: str) -> str:
+    line = entry.tb_lineno
+    for node in ast.walk(function.node):
+        if isinstance(node, ast.Try) and node.body[0].lineno <= line < span(node.body[-1]).stop:
+            for handler in node.handlers:
+                if set(names) & set(names_in(handler.type)):
+                    return f"line {handler.lineno} catches it and raises it again"
+        elif isinstance(node, ast.Expr) and line in span(node):
+            # A fault inside the repository's own check is a fault all the same.
+            below = entry.tb_next
+            is_inside = below and below.tb_frame.f_code.co_filename.startswith(function.unit.file.rpartition("/")[0])
+            is_check = _CHECK.search(called(node.value) or "") or isinstance(node.value, (ast.Subscript, ast.Attribute))
+            if is_check and not is_inside:
+                return f"{where} is only there to refuse such an input"
+    return ""

@@ -1,0 +1,41 @@
+"""The cited lines, as a traceback shows them, and the definitions that hold them."""
+
+from __future__ import annotations
+
+import ast
+
+from ..syntax import blocks, span
+from .units import Scope, Unit
+
+
+class Target:
+    def __init__(self, unit: Unit, cited: set[int]) -> None:
+        self.file, self.unit = unit.file, unit
+        self.lines = set(cited)
+        functions = [scope for scope in unit.scopes if scope.is_function]
+        for scope in functions:
+            # A `def` line that is cited alone stands for its function.
+            start = min(node.lineno for node in (scope.node, *scope.node.decorator_list))
+            if cited <= set(range(start, max(scope.node.body[0].lineno, scope.node.lineno + 1))):
+                self.lines.update(span(scope.node))
+        # Python reports an operation that spans lines on one of them, mostly its first.
+        for node in ast.walk(unit.top.node):
+            is_simple = isinstance(node, ast.stmt) and not blocks(node)
+            if (is_simple or isinstance(node, ast.expr)) and not cited.isdisjoint(span(node)):
+                self.lines.add(vars(node)["lineno"])
+        inside = (self._innermost(line, functions) for line in sorted(self.lines))
+        self.functions = list(dict.fromkeys(filter(None, inside)))
+        # Outside a function only a lambda runs on a call, and it is reached by the name that it is kept under.
+        self.holders = [
+            name
+            for scope in unit.scopes
+            if not scope.is_function
+            for name, bindings in scope.bindings.items()
+            for binding in bindings
+            if binding.kind == "value" and isinstance(binding.source, ast.expr)
+            if any(isinstance(node, ast.Lambda) and cited & set(span(node)) for node in ast.walk(binding.source))
+        ]
+
+    @staticmethod
+    def _innermost(line: int, functions: list[Scope]) -> Scope | None:
+        return next((scope for scope in reversed(functions) if line in span(scope.node)), None)

@@ -1,0 +1,83 @@
+"""Which lines a call ran, and how near it came to the cited ones."""
+
+from __future__ import annotations
+
+from types import CodeType, FrameType
+from typing import Any
+
+from .isolation import Abandoned
+from .plan import Plan
+
+REACHED, INSIDE = 100, 50
+MOST_STEPS = 150_000
+_MOST_LOOKS = 4
+_SIZED = (str, bytes, list, tuple, dict, set)
+
+
+class Tracer:
+    def __init__(self, plan: Plan) -> None:
+        self._root, self._file, self._lines = plan.sources.root + "/", plan.target.file, plan.target.lines
+        self._distances: dict[tuple[str, str], int] = {}
+        for scope, distance in plan.distances.items():
+            self._distances.setdefault((scope.unit.file, scope.node.name), distance)
+        self._near_files = {file for (file, _), distance in self._distances.items() if distance < 4} | {self._file}
+        self._codes: dict[int, tuple[CodeType, int, int, Any]] = {}
+        self.reset()
+
+    def reset(self) -> None:
+        self.marks: set[int] = set()
+        self.steps = self.nearness = self._last = self._looks = 0
+
+    def enter(self, frame: FrameType, event: str, _: object) -> Any:
+        code = frame.f_code
+        _, mark, nearness, follow = self._codes.get(id(code)) or self._learn(code)
+        if mark:
+            self.marks.add(mark)
+            self.steps += 2
+            if nearness > self.nearness:
+                self.nearness = nearness
+        else:
+            self.steps += 1
+        if self.steps > MOST_STEPS:
+            raise Abandoned
+        return follow
+
+    def _learn(self, code: CodeType) -> tuple[CodeType, int, int, Any]:
+        file, mark, nearness, follow = code.co_filename, 0, 0, None
+        if file.startswith(self._root):
+            mark = hash((file, code.co_firstlineno)) | 1
+            distance = self._distances.get((file, code.co_name))
+            nearness = 4 * (file == self._file) if distance is None else 40 - 4 * distance
+            if file in self._near_files:
+                follow = self._follower(mark, file == self._file, distance == 0)
+        self._codes[id(code)] = code, mark, nearness, follow
+        return self._codes[id(code)]
+
+    def _follower(self, mark: int, in_file: bool, in_function: bool) -> Any:
+        cited, first = self._lines if in_file else (), min(self._lines)
+
+        def follow(frame: FrameType, event: str, _: object) -> Any:
+            if event == "line":
+                line = frame.f_lineno
+                self.marks.add(mark + (line << 16) + self._last)
+                self._last = line
+                self.steps += 1
+                if line in cited:
+                    self._reach(frame)
+                elif in_function and line < first:
+                    self.nearness = max(self.nearness, INSIDE + max(0, 30 - first + line))
+                if self.steps > MOST_STEPS:
+                    raise Abandoned
+            return follow
+
+        return follow
+
+    def _reach(self, frame: FrameType) -> None:
+        """At the cited lines a new kind of value is progress too: a shorter list, a zero, a None."""
+        self.nearness = REACHED
+        self._looks += 1
+        if self._looks <= _MOST_LOOKS:
+            for name, value in frame.f_locals.items():
+                kind = type(value)
+                size = min(len(value), 4) if kind in _SIZED else max(-1, min(value, 3)) if kind is int else 0
+                self.marks.add(hash((name, kind.__name__, size)))
