@@ -1,5 +1,6 @@
 """Reads a probe's `expect`."""
 
+import re
 from collections.abc import Callable
 
 from sandbox.languages.names import COMPILED
@@ -25,6 +26,8 @@ from sandbox.probe.values import malformed
 MAX_EXPECTED_BYTES = 32 * 1024
 
 _KINDS = ("raises", "prints", "returns", "exits", "hangs", "fails", "crashes")
+# What a reviewer who writes `raises` for Go means as `crashes`.
+_PANIC = re.compile(r"panic|runtime.error|fatal error", re.IGNORECASE)
 # A test framework owns the output and the exit status.
 _FITTING = {
     Script: ("raises", "prints", "exits", "hangs"),
@@ -36,6 +39,9 @@ _FITTING = {
 
 def read_expectation(raw: object, form: Form, language: str, warn: Callable[[str], None]) -> Expectation | Unreadable:
     fields = _fields(raw, form)
+    if language == "go" and "crashes" not in fields and _PANIC.match(str(fields.get("raises"))):
+        named = fields.pop("raises")
+        fields["crashes"] = fields.pop("message", None) or named
     kinds = [kind for kind in _KINDS if kind in fields]
     if isinstance(form, Test) and not fields and (raw is None or isinstance(raw, dict)):
         return Fails()

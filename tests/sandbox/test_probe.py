@@ -110,7 +110,7 @@ def test_a_timeout_out_of_bounds_is_mended_with_a_warning(expect, asked, used):
         ({"script": None, "expect": {"prints": "1"}}, "script_missing"),
         ({"script": None, "language": "javascript"}, "script_missing"),
         ({"script": "#" * (MAX_SCRIPT_BYTES + 1)}, "probe_too_large"),
-        ({"language": "go", "expect": {"raises": "panic"}}, "expectation_unsupported"),
+        ({"language": "go", "expect": {"raises": "IndexError"}}, "expectation_unsupported"),
         ({"language": "go", "expect": {"crashes": True}}, "probe_unreadable"),
         ({"language": "c", "script": None, "test": "int x;"}, "probe_unreadable"),
         ({"language": "c", "expect": {"crashes": "SEGV"}, "sources": ["../a.c"]}, "probe_unreadable"),
