@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sandbox import limits
 from sandbox.backends.bubblewrap.folders import Folders, default_store
+from sandbox.backends.bubblewrap.go import GO_ROOT, GoTools
 from sandbox.backends.bubblewrap.node import PROGRAMS, NodeTools
 from sandbox.backends.bubblewrap.pipes import Pipes
 from sandbox.backends.bubblewrap.runtime import Runtime, as_sandbox_user, find_runtime
@@ -45,6 +46,7 @@ class BubblewrapBackend:
         self._running: set[subprocess.Popen[bytes]] = set()
         self._path = f"{Path(runtime.python).parent}:/usr/bin:/bin"
         self._node = NodeTools(self._failure)
+        self._go = GoTools(self._failure)
 
     def _command(self, mounts: Sequence[str], *words: str, scratch_bytes: int = limits.SCRATCH_BYTES) -> list[str]:
         scratch = *_scratch("/dev/shm", limits.SCRATCH_BYTES), *_scratch("/tmp", scratch_bytes), "--remount-ro", "/dev"
@@ -73,7 +75,11 @@ class BubblewrapBackend:
             reason = f"The probe must run in the image {brief(named)}, which bubblewrap cannot use; run it with Docker."
             raise Fault("image_needs_docker", reason)
         mounts, path = ([*self._node.mounts()], f"{PROGRAMS}:{self._path}") if job.needs_node else ([], self._path)
+        if job.language == "go":
+            mounts, path = [*self._go.mounts()], f"{GO_ROOT}/bin:{path}"
         remedy = f"use Docker, since bubblewrap has no packages, and {job.environment.remedy}"
+        if job.language == "go":
+            remedy = "run `go mod vendor`, since bubblewrap shows no module cache"
         with contextlib.ExitStack() as leaving:
             try:
                 folder = leaving.enter_context(self._folders.holding(tree))

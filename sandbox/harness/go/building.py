@@ -24,9 +24,19 @@ PROBE_FILE = "/probe/probe.go"
 _OLDEST = 23
 _WARM_CACHE, _FOLDER = "/opt/prooftier/go-cache", "/tmp/build"
 _VARIABLES = {
-    "GOCACHE": f"{_FOLDER}/cache", "GOTMPDIR": _FOLDER, "GOENV": "off", "GOFLAGS": "", "GO111MODULE": "on",
-    "GOPROXY": "off", "GOSUMDB": "off", "GOTOOLCHAIN": "local", "GOVCS": "*:off", "CGO_ENABLED": "0",
-    "GOMAXPROCS": "2", "GOOS": "", "GOARCH": "",
+    "GOCACHE": f"{_FOLDER}/cache",
+    "GOTMPDIR": _FOLDER,
+    "GOENV": "off",
+    "GOFLAGS": "",
+    "GO111MODULE": "on",
+    "GOPROXY": "off",
+    "GOSUMDB": "off",
+    "GOTOOLCHAIN": "local",
+    "GOVCS": "*:off",
+    "CGO_ENABLED": "0",
+    "GOMAXPROCS": "2",
+    "GOOS": "",
+    "GOARCH": "",
 }
 # The image's cache is made with the same `-gcflags`.
 _FLAGS = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-buildvcs=false", f"-overlay={_FOLDER}/overlay.json")

@@ -84,15 +84,12 @@ class Runs:
             variables.update(GOMAXPROCS="2", GOTRACEBACK="single", PWD=self._layout.workdir)
             process = Process(command, self._layout.workdir, variables, self._limits)
             ended = process.follow(self._watch, self._order["timeout"])
-            if ended["limit"] == "time":
-                os.kill(process.process, signal.SIGQUIT)
+            if ended["limit"] == "time" and settings["HANGS"] and not control:
+                os.close(os.open(f"{_FOLDER}/asked", os.O_CREAT))
                 process.follow(self._watch, _TRACE_SECONDS)
             ended.update(process.end())
             notes.read()
             text = file.read(_TRACE_BYTES).decode(errors="replace")
-        if ended["limit"] == "time":
-            errors = ended["stderr"]["text"].partition("SIGQUIT: quit")[0]
-            ended["stderr"] = {"text": errors, "size": len(errors.encode()), "cut": False}
         return ended, notes, Trace(text, self._layout.root, self._layout.cited_file)
 
     def _crash(self, ended: dict[str, Any], trace: Trace) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Reads the trace that Go's runtime writes at a crash, or when it is told to quit."""
+"""Reads the trace that Go's runtime writes at a crash, or that the harness asks for at a timeout."""
 
 from __future__ import annotations
 

@@ -15,6 +15,8 @@ import (
 // Go's own limit on 32-bit machines. The one on 64 bits lies beyond a run's memory.
 const maxStack = 250_000_000
 
+const samples = 10
+
 var (
 	folder     = setting("FOLDER")
 	token      = setting("TOKEN")
@@ -35,11 +37,24 @@ func init() {
 	if err := debug.SetCrashOutput(open("crash"), debug.CrashOptions{}); err != nil {
 		panic(err)
 	}
-	// Go ends a program whose goroutines all wait. A real one has others, and hangs.
 	if setting("HANGS") != "" {
-		go time.Sleep(1000 * time.Hour)
+		go answer()
 	}
-	note("loaded", "true")
+}
+
+// answer waits until it is asked where the goroutines are. Meanwhile Go does not end a program whose others all wait,
+// just as it would not end a real one.
+func answer() {
+	for _, err := os.Stat(folder + "/asked"); err != nil; _, err = os.Stat(folder + "/asked") {
+		time.Sleep(20 * time.Millisecond)
+	}
+	// Several times, since a loop of the repository may be in a callback of the probe just now.
+	file, stacks := open("crash"), make([]byte, 1<<20)
+	for range samples {
+		fmt.Fprintf(file, "%s\n\n", stacks[:runtime.Stack(stacks, true)])
+		time.Sleep(time.Millisecond)
+	}
+	os.Exit(1)
 }
 
 func setting(name string) string {

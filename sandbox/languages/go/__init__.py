@@ -1,7 +1,7 @@
 """Go probes.
 
-The cited file and the probe are rewritten here, on the worker, and compiled in the seal. One program serves the runs and
-the knock-out.
+The cited file and the probe are rewritten here, on the worker, and compiled in the seal. One program serves the runs
+and the knock-out.
 """
 
 from collections.abc import Mapping

@@ -54,6 +54,7 @@ class Marks:
             if parent.type == "source_file" and node.type == "var_declaration":
                 return self._initialiser(node)
             node = parent
+        return None
 
     def _is_optional(self, node: Node, parent: Node) -> bool:
         is_right = node == field(parent, "right") and syntax.text(field(parent, "operator")) in ("&&", "||")

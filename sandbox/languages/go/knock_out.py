@@ -1,7 +1,7 @@
 """Writes a second body for each function of the probe, in which the tripwire abandons only the innermost statement.
 
-Each statement becomes a closure for `Frame.Try`, so `return`, `break` and `continue` become the frame's `Flow`. Go cannot
-declare a name without its value, so a declaration has the rest of its block twice: with the names, and without them.
+Each statement becomes a closure for `Frame.Try`, so `return`, `break` and `continue` become the frame's `Flow`. Go
+cannot declare a name without its value, so a declaration has the rest of its block twice: with the names, and without.
 """
 
 from dataclasses import dataclass, replace
@@ -56,7 +56,8 @@ class KnockOut:
         result = field(function, "result")
         for each in parameters(result) if result and result.type == "parameter_list" else filter(None, [result]):
             is_listed = each.type == "parameter_declaration"
-            for name in (each.children_by_field_name("name") if is_listed else []) or [None]:
+            listed: list[Node | None] = [*each.children_by_field_name("name")] if is_listed else []
+            for name in listed or [None]:
                 names.append(name if text(name) != "_" else None)
                 place = f"&{text(name)}" if names[-1] else f"new({text(field(each, 'type') if is_listed else each)})"
                 opening.append(f"{HOOKS}{len(names)} := {place}")
@@ -149,9 +150,9 @@ class KnockOut:
                 return f"{_FRAME}.Defer(func({_DONE} func()) {{\n{self._text(node, path)}\n{_DONE}()\n}})"
         if self._lost(step.assigns, path):
             # A name that was never declared cannot take a new value, so what follows cannot be tried.
-            values = (self._text(each, path) for each in step.values() if each.type == "call_expression")
+            calls = (self._text(each, path) for each in step.values() if each.type == "call_expression")
             blanks = "_" if step.pair or len(step.values()) > 1 else ", ".join("_" * len(parts(field(node, "left"))))
-            return "".join(f"{blanks} = {value}\n" for value in values) + f"{HOOKS}.GiveUp()"
+            return "".join(f"{blanks} = {call}\n" for call in calls) + f"{HOOKS}.GiveUp()"
         if node.type in _BREAKABLE:
             return f"{self._breakable(node, path)}\n{_FRAME}.Land({2 * node.end_byte})"
         return "\n".join([self._simple(step, path), *self._each("Keep", step.assigns, path)])

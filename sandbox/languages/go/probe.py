@@ -87,9 +87,12 @@ class _Rewriting:
             yield before(node, f"{HOOKS}.Turn(); ")
         elif self.failures.is_method(node):
             yield instead(part(node, "operand"), self.failures.watched(node))
-        elif node.type == "call_expression" and self.scopes.qualified(part(node, "function")) == "recover":
-            if node.parent and node.parent.type != "defer_statement":
-                yield instead(node, f"{HOOKS}.Recovered(recover())")
+        elif self._recovers(node):
+            yield instead(node, f"{HOOKS}.Recovered(recover())")
+
+    def _recovers(self, node: Node) -> bool:
+        is_call = node.type == "call_expression" and self.scopes.qualified(part(node, "function")) == "recover"
+        return is_call and (node.parent or node).type != "defer_statement"
 
     def _second_bodies(self, turns: int) -> Iterator[Edit]:
         knock_out = KnockOut(self._source, self.root, self.scopes, self.failures)

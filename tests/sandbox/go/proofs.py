@@ -34,3 +34,7 @@ def prove(backend, source, script=None, expect=None, *, path="shop.go", beside=G
 
 def assert_code(result, code):
     assert result.code == code, (result.reason, [run.stderr.text for run in result.runs[:1]])
+
+
+def in_test(body, rest=""):
+    return f"func TestIt(t *testing.T) {{\n{body}\n}}\n{rest}"
