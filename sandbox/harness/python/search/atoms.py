@@ -72,6 +72,7 @@ _FRACTIONS = (
     -math.inf,
 )
 _TOKEN = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
+_ENCLOSED = re.compile(r"""\([^()]+\)|\[[^][]+\]|\{[^{}]+\}|"[^"]+"|'[^']+'|>[^<>]+<""")
 _LONGEST = 6000
 
 
@@ -118,7 +119,7 @@ class Atoms:
                 return data[:at] + bytes([chance.choice((0, 255, chance.randrange(256)))]) + data[at + 1 :]
             return _encoded(self._edited(data.decode("latin-1"), other.decode("latin-1"))[:_LONGEST])
         step = chance.choice((data + 1, data - 1, -data, data * 2, data * 10, data * 1000, data // 2, data + other))
-        return step if abs(step) < 10**5 or chance.random() < self.daring else self.fresh(kind)
+        return step if abs(step) < 3000 or chance.random() < self.daring else self.fresh(kind)
 
     def _integer(self) -> int:
         chance, roll = self._chance, self._chance.random()
@@ -128,7 +129,8 @@ class Atoms:
             return chance.choice(_SMALL)
         if roll < 0.8:
             return chance.randrange(10 ** chance.randint(1, 4))
-        return int(self._words.number(chance)) + chance.choice((0, 0, 1, -1))
+        near = int(self._words.number(chance)) + chance.choice((0, 0, 1, -1))
+        return near if abs(near) < 10**4 or chance.random() < self.daring else chance.choice(_SMALL)
 
     def _token(self) -> str:
         chance, roll = self._chance, self._chance.random()
@@ -144,7 +146,11 @@ class Atoms:
         start = chance.randint(0, len(pieces))
         end = min(len(pieces), start + chance.choice((1, 1, 1, 1, 2, 3, 6)))
         before, middle, after = ("".join(part) for part in (pieces[:start], pieces[start:end], pieces[end:]))
-        edit = chance.randrange(20)
+        edit = chance.randrange(-2, 20)
+        if edit < -1:
+            return text.replace(middle, self._token()) if middle else text
+        if edit < 0:
+            return _emptied(text, start)
         if edit < 2:
             return before
         if edit < 3:
@@ -174,6 +180,14 @@ class Atoms:
         return chance.choice(
             (before + middle.swapcase() + after, text.upper(), text.replace(middle, ""), middle + text)
         )
+
+
+def _emptied(text: str, which: int) -> str:
+    """With nothing in one pair of brackets or quotes."""
+    if not (pairs := list(_ENCLOSED.finditer(text))):
+        return text[:-1]
+    found = pairs[which % len(pairs)]
+    return text[: found.start() + 1] + text[found.end() - 1 :]
 
 
 def _encoded(text: str) -> bytes:

@@ -49,12 +49,16 @@ def _users(name: str, origin: Scope, sources: Sources, followed: set[str]) -> It
     followed.add(name)
     is_global = len(origin.path) <= 1
     for unit in filter(None, map(sources.unit, filter(sources.is_code, sources.mentioning(name)[:60]))):
+        if not unit.module.startswith(sources.package) and sources.package not in sources.texts[unit.file]:
+            continue
         own = unit.top.bindings.get(name, [])
-        if is_global and unit is not origin.unit and own and all(one.kind == "definition" for one in own):
+        is_apart = origin.unit.module.rpartition(".")[2] not in unit.top.bindings and unit is not origin.unit
+        if is_global and is_apart and own and all(one.kind == "definition" for one in own):
             continue
         spellings = {name, *unit.aliases.get(name, ())}
         for scope in unit.scopes:
-            if spellings.isdisjoint(scope.mentions):
+            is_local = scope.is_function and any(one.kind != "import" for one in scope.bindings.get(name, ()))
+            if spellings.isdisjoint(scope.mentions) or (is_global and is_local):
                 continue
             if scope.parent:
                 yield scope

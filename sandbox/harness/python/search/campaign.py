@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .callees import Callee
 from .plan import FAR, Plan
-from .tracing import INSIDE, MOST_STEPS, REACHED
+from .tracing import IN_FUNCTION, MOST_STEPS, REACHED
 from .trial import Outcome, Trials
 from .values import SUBJECT, Input, form, within
 from .variation import Barren, Variation
@@ -20,7 +20,7 @@ from .words import Words
 TURNS, CALLS, REACHING, EXCUSED, ABANDONED, CURRENT = range(6)
 _COUNTS = 6
 _SEEN_BITS = 1 << 24
-_BURST, _MOST_STEPS, _MOST_RECENT = 8, 4, 400
+_BURST, _MOST_STEPS, _MOST_RECENT = 8, 3, 400
 # An entry is given up after this many turns in a row with nothing new to try, and the search after this many excuses.
 _STALE, _MOST_EXCUSED = 400, 5000
 _COST_OF_A_CALL = 150
@@ -43,7 +43,7 @@ class Entry:
         self.callee, self.distance = callee, distance
         self.kept: list[Kept] = []
         self.best: list[Kept] = []
-        self.nearness = 0
+        self.nearness = self.cheapest = 0
 
 
 class Campaign:
@@ -55,9 +55,12 @@ class Campaign:
         self._variation = Variation(plan, Words(plan, text), self._chance)
         self.entries = [Entry(*pair) for pair in plan.entries.items()]
         size = len(self.entries)
-        shared = memoryview(mmap.mmap(-1, 8 * (_COUNTS + 3 * size))).cast("q")
+        shared = memoryview(mmap.mmap(-1, 8 * (_COUNTS + 4 * size))).cast("q")
         self.counts = shared[:_COUNTS]
-        self._spent, self._turns, self._stale = (shared[_COUNTS + at * size :][:size] for at in range(3))
+        # For each entry: the work that it took, its turns, those since a new input, and the last that did anything new.
+        self._spent, self._turns, self._stale, self._fruitful = (
+            shared[_COUNTS + at * size :][:size] for at in range(4)
+        )
         self._seen = mmap.mmap(-1, _SEEN_BITS // 8)
         self._marks: set[int] = set()
         self._nearness = 0
@@ -66,12 +69,15 @@ class Campaign:
     def is_over(self) -> bool:
         return min(self._stale, default=_STALE) >= _STALE or self.counts[EXCUSED] >= _MOST_EXCUSED
 
-    def lack(self, entry: Entry) -> str:
-        """What keeps the entry from being called at all; or nothing."""
+    def called(self) -> list[Entry]:
+        return [entry for number, entry in enumerate(self.entries) if self._stale[number] < self._turns[number]]
+
+    def lack(self, callee: Callee) -> str:
+        """What keeps it from being called at all; or nothing."""
         lacks = []
         for _ in range(12):
             try:
-                self._variation.call(entry.callee)
+                self._variation.call(callee)
             except Barren as barren:
                 lacks.append(str(barren))
             else:
@@ -84,7 +90,9 @@ class Campaign:
         entry.kept.append(kept)
         if kept.nearness > entry.nearness:
             entry.nearness, entry.best = kept.nearness, []
-        entry.best += [kept] * (kept.nearness == entry.nearness)
+        if kept.nearness == entry.nearness:
+            entry.best.append(kept)
+            entry.cheapest = min(one.steps for one in entry.best)
         self._nearness = max(self._nearness, kept.nearness)
         recent = self._variation.recent
         recent += [value for value in within(kept.given.call) if value.kind in ("str", "bytes", "int")][:4]
@@ -101,21 +109,28 @@ class Campaign:
         while not self.is_over:
             live = (number for number, stale in enumerate(self._stale) if stale < _STALE)
             number = self.counts[CURRENT] = min(live, key=lambda one: (self._spent[one] + 500) / self._weight(one))
-            self._variation.atoms.daring = 1 / (1 + self.counts[ABANDONED] / 4)
+            self._variation.atoms.daring = 1 / (1 + self.counts[ABANDONED] ** 2 / 8)
             for _ in range(_BURST):
                 self.counts[TURNS] += 1
                 self._turns[number] += 1
                 self._stale[number] += 1
                 self._spent[number] += _COST_OF_A_CALL
                 with contextlib.suppress(Barren, RecursionError):
-                    yield from self._try(number, self._next(number))
+                    for news in self._try(number, self._next(number)):
+                        yield news
+                        if news[0] == "found":
+                            return
 
     def _weight(self, number: int) -> float:
         entry = self.entries[number]
-        if entry.nearness == REACHED:
-            return 120 / (1 + min(entry.distance, 3))
-        share = 20 if entry.nearness >= INSIDE - 10 else 6 if entry.nearness == self._nearness else 1
-        return share * (0.4 if entry.distance == FAR else 3 / (1 + entry.distance / 2))
+        idle = self._turns[number] - self._fruitful[number]
+        if entry.nearness >= IN_FUNCTION:
+            share: float = (3 if entry.nearness == REACHED else 1) * (
+                3 if entry.distance == self.entries[0].distance else 1
+            )
+            return 60 * share / (1 + min(idle / 1000, 3))
+        share = 16 if entry.nearness == self._nearness else 1 + entry.nearness / 6
+        return share * (4 if entry.distance < 2 else 1) / (1 + idle / 100)
 
     def _try(self, number: int, given: Input) -> Iterator[tuple[str, object]]:
         slot, bit = divmod(zlib.crc32(repr(given).encode(errors="replace")) % _SEEN_BITS, 8)
@@ -126,9 +141,11 @@ class Campaign:
         if entry.distance < FAR or entry.nearness or self._turns[number] < _TURNS_IN_VAIN:
             self._stale[number] = 0
         self.counts[CALLS] += 1
-        outcome, tracer = self._trials.run(given), self._trials.tracer
+        # The first calls may import, compile and fill tables.
+        is_first = self._turns[number] < 3 and self.counts[ABANDONED] < 2
+        outcome, tracer = self._trials.run(given, 4 if is_first else 1), self._trials.tracer
         self.counts[REACHING] += tracer.nearness == REACHED and outcome.verdict != "unmade"
-        self._spent[number] += tracer.steps
+        self._spent[number] += tracer.steps if entry.kept else min(tracer.steps, 2000)
         if outcome.verdict == "found":
             yield "found", given
         elif outcome.verdict == "abandoned":
@@ -140,8 +157,11 @@ class Campaign:
             if self.counts[EXCUSED] == 1:
                 yield "excuse", outcome.excuse
         new = tracer.marks - self._marks
-        if outcome.verdict != "unmade" and (new or tracer.nearness > entry.nearness or not entry.kept):
+        # A cheaper way to the same place makes every later call quicker.
+        is_better = (tracer.nearness, -tracer.steps) > (entry.nearness, -0.8 * entry.cheapest)
+        if outcome.verdict != "unmade" and (new or is_better or not entry.kept):
             kept = Kept(number, given, new, tracer.nearness, tracer.steps)
+            self._fruitful[number] = self._turns[number]
             self.learn(kept)
             yield "kept", kept
             yield from self._follow(given, outcome)
@@ -152,10 +172,10 @@ class Campaign:
             return
         kind, template = outcome.made
         on = given.call if template == "{0}" else form(template, given.call)
-        for number, entry in enumerate(self.entries):
-            if entry.distance < 3 and not entry.callee.head and entry.callee.owner in kind.__mro__:
-                with contextlib.suppress(Barren):
-                    yield from self._try(number, Input(self._variation.call(entry.callee, on=on)))
+        methods = [pair for pair in enumerate(self._plan.entries) if not pair[1].head and pair[1].owner in kind.__mro__]
+        for number, callee in methods[:_BURST]:
+            with contextlib.suppress(Barren):
+                yield from self._try(number, Input(self._variation.call(callee, on=on)))
 
     def _next(self, number: int) -> Input:
         entry, chance, variation = self.entries[number], self._chance, self._variation
@@ -165,7 +185,7 @@ class Campaign:
         if not entry.kept or chance.random() < (0.5 if turn < 50 else 0.12):
             return Input(variation.call(entry.callee))
         rivals = chance.choices(entry.best if chance.random() < 0.6 else entry.kept, k=2)
-        given = min(rivals, key=lambda kept: kept.steps).given
+        given = (entry.best[-1] if chance.random() < 0.15 else min(rivals, key=lambda kept: kept.steps)).given
         for _ in range(chance.choice((1, 1, 1, 2, 2, 3, 5))):
             given = self._changed(given, entry.callee)
         return given

@@ -37,8 +37,8 @@ _CONDITIONS = {
 def documented_type(doc: str, name: str) -> str | None:
     word = rf"\**{re.escape(name)}"
     stated = (
-        rf"[:@]type {word}:\s*(.+)",
-        rf":(?:param|arg|keyword) ([^:\n]+) {word}:",
+        rf"[:@]type +{word} ?:\s*(.+)",
+        rf":(?:param|arg|keyword) +([^:\s][^:\n]*?) +{word}:",
         rf"(?m)^[ \t]*(?:[-*] )?`*{word}`*\** ?\((.+?)\) ?(?::|-|$)",
         rf"(?m)^[ \t]*(?:\w+, )*{word}(?:, \w+)* : (.+)",
         rf"(?m)^([ \t]*){word}: (.+)\n\1[ \t]+\S",
@@ -47,6 +47,9 @@ def documented_type(doc: str, name: str) -> str | None:
         if found := re.search(pattern, doc):
             return _annotation(found[found.lastindex or 0])
     said = _IN_PROSE.search(_description(doc, name))
+    quoted = rf"[`*'\"]+{re.escape(name)}[`*'\"]+"
+    sentence = rf"(?i)\b(?<!of )({_KIND}) {quoted}|(?:{quoted}|\b{word}) (?:is|must be|should be) an? ({_KIND})\b"
+    said = said or re.search(sentence, " ".join(doc.split()))
     return _annotation((said[1] or said[2]).lower().replace("byte s", "bytes")) if said else None
 
 
@@ -58,14 +61,14 @@ def conditions(doc: str, name: str) -> list[str]:
 
 
 def _description(doc: str, name: str) -> str:
-    start = rf"(?:[:@](?:param|arg|keyword) (?:[^:\n]+ )?|[-*] )?[`*]*{re.escape(name)}[`*]*(?: ?\(.*?\))? ?(?::|--? )"
+    start = rf"(?:[:@](?:param|arg|keyword) +(?:[^:\n]+ )?|[-*] )?[`*]*{re.escape(name)}[`*]*(?: ?\(.*?\))? ?(?::|--? )"
     found = re.search(rf"(?m)^([ \t]*){start}(.*(?:\n\1[ \t]+\S.*)*)", doc)
     return " ".join(re.sub(r":\w+:|`", "", found[2]).split()) if found else ""
 
 
 def _annotation(text: str) -> str:
     """`optional` says that it may be left out, and not that it may be None."""
-    text = re.sub(r":(?:py:)?\w+:|[`~]", "", text)
+    text = re.sub(r":(?:py:)?\w+:|[`~]", "", re.sub(r"\b[CL]\{(.*?)\}", r"\1", text))
     text = re.sub(r"(?i)[,;]? *\(?\b(?:optional(?!\[)|defaults?\b).*", "", text).strip(" .")
     if text.startswith("{") and text.endswith("}") and ":" not in text:
         return f"Literal[{text[1:-1]}]"

@@ -21,7 +21,7 @@ from .sources import Sources
 from .units import Scope, Site
 from .values import UNKNOWN, Value, within
 
-_MOST_SITES, _MOST_EXAMPLES = 400, 300
+_MOST_SITES, _MOST_EXAMPLES = 600, 300
 _TYPE_COMMENT = re.compile(r"#\s*type:\s*(\(.*\)\s*->.*)")
 _BUILT_IN = {name for kind in (str, bytes, list, dict, set, re.Pattern, re.Match) for name in dir(kind)}
 
@@ -38,9 +38,14 @@ class Evidence:
         self._gathered.add(callee)
         for site, named, on in self._sites(callee):
             callee.expected.update(site.expects or () if named is callee else ())
-            if is_fair(site) and len(callee.examples) < _MOST_EXAMPLES:
+            if is_fair(site) and len(callee.examples) < 4 * _MOST_EXAMPLES:
                 head = [callee.head] if callee.head else on
                 callee.examples += self._examples.calls(callee, head, site.node, site.scope)
+        # A call that names the cited module, as a plug-in or a language, is the likeliest to get there.
+        distinct = {repr(example).lower(): example for example in callee.examples}
+        word = re.compile(rf"['._]{re.escape(self._sources.stem.rpartition('_')[2].lower())}")
+        callee.examples = [distinct[text] for text in sorted(distinct, key=lambda text: not word.search(text))]
+        del callee.examples[_MOST_EXAMPLES:]
         passed: dict[str, list[Value]] = {name: [] for name in callee.parameters}
         for example in callee.examples:
             for name, value in example.arguments.items():
@@ -132,7 +137,8 @@ class Evidence:
             units = self._sources.units(word)
             sites = [site for unit in units for site in unit.calls(key)]
             if name == "__call__":
-                sites = [site for unit in units if unit.is_example for each in unit.sites.values() for site in each]
+                every = (site for unit in units for each in unit.sites.values() for site in each)
+                sites = [site for site in every if _calls_a_value(site)]
             # Spread over all of them, since the tests of one file are much alike.
             for site in sites[:: 1 + len(sites) // _MOST_SITES]:
                 node: Any = site.node.func
@@ -191,6 +197,11 @@ class Evidence:
             return self._callees.of(callee.owner.__mro__[1])
         named = self._examples.callee(site.node.func, site.scope)[0]
         return named or self._callees.inner(self._examples.function(site.node.func, site.scope))
+
+
+def _calls_a_value(site: Site) -> bool:
+    bindings = site.scope.bindings.get(getattr(site.node.func, "id", ""), ())
+    return isinstance(site.node.func, ast.Call) or any(binding.kind == "value" for binding in bindings)
 
 
 def _overridden(callee: Callee) -> list[Any]:

@@ -226,7 +226,7 @@ class Examples:
         for site in self._sites_of(scope):
             if argument := argument_for(name, scope, site.node):
                 passed += self.values(argument, site.scope)
-        return passed or [value for one in default_of(name, function) for value in self.values(one, scope)]
+        return passed + [value for one in default_of(name, function) for value in self.values(one, scope)]
 
     def _sites_of(self, function: Scope) -> list[Site]:
         """The calls of any function, public or not. A helper of the tests is known by its name."""

@@ -6,6 +6,7 @@ import contextlib
 import enum
 import inspect
 import keyword
+import re
 import sys
 from typing import Any
 
@@ -59,18 +60,26 @@ class Exports:
             if is_open and inspect.ismodule(sys.modules[name]) and self._sources.holds(sys.modules[name]):
                 self._note(name, _with_lazy_names(sys.modules[name]))
 
+    def _is_documented(self, name: str, thing: object) -> bool:
+        """`__all__` often lags behind what users are told to call."""
+        used = re.compile(rf"(?m)(?:>>> .*\b|\w\.|^\s*|= ){name}\(|auto(?:function|class):: [\w.]*\b{name}$")
+        pages = (self._sources.texts[file] for file in self._sources.mentioning(name) if ".py" not in file[-4:])
+        return any(map(used.search, (*pages, *re.findall(">>> .*", str(thing.__doc__)))))
+
     def _note(self, module: str, scope: dict[str, Any]) -> None:
         listed = scope.get("__all__")
         listed = listed if isinstance(listed, (list, tuple, set)) else None
         for name, thing in scope.items():
-            if not is_public(name) or inspect.ismodule(thing) or (listed is not None and name not in listed):
+            if not is_public(name) or inspect.ismodule(thing):
                 continue
             try:
                 is_defined = inspect.isroutine(thing) or isinstance(thing, type) or hasattr(thing, "__wrapped__")
                 if not self._sources.holds(thing if is_defined else type(thing)):
                     continue
-                # Only a package, or `__all__`, passes on what it imports.
-                is_offered = listed is not None or "__path__" in scope or not is_defined or thing.__module__ == module
+                # Without `__all__`, only a package passes on what it imports.
+                is_offered = "__path__" in scope or not is_defined or thing.__module__ == module
+                if listed is not None:
+                    is_offered = name in listed or (is_offered and self._is_documented(name, thing))
             except Exception:  # A lazy proxy may raise anything when it is looked at.
                 continue
             if is_offered and id(thing) not in self._names:

@@ -47,7 +47,7 @@ def _piece(operation: str, given: Any, chance: Random, groups: dict[int, str]) -
         return groups[given[0]]
     if operation.endswith("_REPEAT"):
         least, most, inner = given
-        count = min(most, least + chance.choice((0, 0, 0, 1, 1, 1, 2, 3, 3, 12)), 64)
+        count = min(most, least + chance.choice((0, 0, 0, 1, 1, 1, 2, 3, 3, 5, 7, 12)), 64)
         return sample(list(inner) * count, chance, groups)
     if operation == "ASSERT":
         return sample(given[1], chance, groups) * chance.randrange(2)

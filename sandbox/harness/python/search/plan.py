@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .callees import CONSTRUCTORS, Callee, Callees, heirs_of, unwrapped
@@ -20,9 +21,10 @@ from .target import Target
 from .units import Scope
 from .values import Value, within
 
-_MOST_ENTRIES, _MOST_FRONT_DOORS, _MOST_CALLEES, _MOST_HEIRS, _MOST_STEPS = 40, 20, 200, 8, 14
+_MOST_ENTRIES, _MOST_FRONT_DOORS, _MOST_CALLEES, _MOST_HEIRS, _MOST_STEPS = 25, 20, 200, 8, 14
 FAR = 9
 _INCOMPLETE = re.compile(r"^_*(?:Base|Abstract)|(?:Base|Mixin|MixIn|ABC)$")
+_MAIN_METHOD = re.compile(r"__call__|parse|convert|render|format|load|dump|feed|handle|process|from_?str")
 # To use an object after one of these is the caller's mistake.
 _ENDINGS = re.compile(r"close|shutdown|dispose|destroy|release|stop|detach|disconnect|finali[sz]e|tear_?down")
 
@@ -42,25 +44,39 @@ class Plan:
         self.steps: dict[type, list[Callee]] = {}
 
         self.entries: dict[Callee, int] = {}
+        # The nearest public function, whether or not its types are known.
+        self.nearest: Callee | None = None
         for scope, distance in self.distances.items():
-            if len(self.entries) < _MOST_ENTRIES:
-                with contextlib.suppress(Exception):  # Looking at the repository's objects runs its code.
-                    for callee in filter(None, self._callees_for(scope)):
-                        self.entries.setdefault(callee, distance)
-        # Names do not show a call through a registry or a plug-in, which the package's own functions may make.
-        offered = (thing for name, thing in self.exports.public() if name.data[0] == sources.package)
-        doors = [thing for thing in offered if inspect.isfunction(thing)]
-        if len(doors) <= _MOST_FRONT_DOORS and target.functions:
-            for callee in filter(None, map(self.callees.of, doors)):
-                self.entries.setdefault(callee, FAR)
+            is_front = scope.unit.module == sources.package and len(self.entries) < 2 * _MOST_ENTRIES
+            if is_front or len(self.entries) < _MOST_ENTRIES:
+                self._enter(functools.partial(self._callees_for, scope), distance)
+        if self.distances:
+            self._enter(self._front_doors, FAR)
         self._gather()
+
+    def _enter(self, find: Callable[[], list[Callee | None]], distance: int) -> None:
+        with contextlib.suppress(Exception):  # Looking at the repository's objects runs its code.
+            for callee in filter(None, find()):
+                self.nearest = self.nearest or (callee if distance < FAR else None)
+                self.evidence.gather(callee)
+                if not callee.untyped():
+                    self.entries.setdefault(callee, distance)
+
+    def _front_doors(self) -> list[Callee | None]:
+        """Names do not show a call through a registry or a plug-in, which the package's main calls may make."""
+        offered = [thing for name, thing in self.exports.public() if name.data[0] == self.sources.package]
+        functions = [self.callees.of(thing) for thing in offered if inspect.isfunction(thing)]
+        classes = [thing for thing in offered if isinstance(thing, type)]
+        names = ((kind, name) for kind in classes for name in vars(kind) if _MAIN_METHOD.match(name))
+        methods = [self.callees.member(*pair) for pair in names]
+        return [door for doors in (functions, methods) if len(doors) <= _MOST_FRONT_DOORS for door in doors]
 
     def _callees_for(self, scope: Scope) -> list[Callee | None]:
         name, parent = scope.node.name, scope.parent
-        if not parent or parent.is_function:
+        if not parent or parent.is_function or not scope.is_function:
             return []
-        if not scope.is_function or name in CONSTRUCTORS:
-            return [*self._constructors(self.examples.running(parent if scope.is_function else scope))]
+        if name in CONSTRUCTORS:
+            return [*self._constructors(self.examples.running(parent))]
         if not parent.parent:
             return [self.callees.of(self.examples.running(scope))]
         kind = self.examples.running(parent)

@@ -19,7 +19,7 @@ from ..record import STARTED, Record
 from ..tracebacks import chain, message
 from .campaign import CALLS, EXCUSED, REACHING, TURNS, Campaign
 from .isolation import Clock, apart, prepare
-from .plan import FAR, Plan
+from .plan import Plan
 from .shrinking import simpler
 from .sources import Sources
 from .target import Target
@@ -48,6 +48,14 @@ def main(job: dict[str, Any], preloaded: set[str]) -> None:
             del sys.modules[name]
     Search(job, lambda report: record.write("returned", json.dumps(report))).run()
     os._exit(0)
+
+
+def _unnameable(file: str, root: str) -> list[str]:
+    """The folder above the file's package, if no `import` statement can spell the way to it."""
+    top = os.path.dirname(file)
+    while os.path.isfile(top + "/__init__.py"):
+        top = os.path.dirname(top)
+    return [] if all(map(str.isidentifier, top.removeprefix(root).split("/")[1:])) else [top]
 
 
 class Search:
@@ -79,12 +87,12 @@ class Search:
         self._campaign = Campaign(self._plan, self._trials, job["text"], job["seed"])
         gc.freeze()
         gc.enable()
-        near = [entry for entry in self._campaign.entries if entry.distance < FAR]
+        nearest = self._plan.nearest
         self._note(
             stage="calling",
             function=next((".".join(scope.path) for scope in self._plan.target.functions), ""),
-            public=bool(near),
-            lack=self._campaign.lack(near[0]) if near else "",
+            public=bool(nearest),
+            lack=self._campaign.lack(nearest) if nearest else "",
         )
         self._call()
         self._tally(stage="done")
@@ -92,7 +100,9 @@ class Search:
     def _import(self) -> ModuleType | None:
         job, before = self._job, list(sys.path)
         try:
-            module = import_by_path(job["cited_file"], job["import_path"])
+            module = import_by_path(
+                job["cited_file"], [*job["import_path"], *_unnameable(job["cited_file"], job["root"])]
+            )
         except BaseException as error:
             missing = (link.name for link in chain(error) if isinstance(link, ModuleNotFoundError) and link.name)
             self._note(missing=next(missing, ""), error=f"{type(error).__name__}: {message(error)[:200]}")
@@ -174,7 +184,7 @@ class Search:
 
     def _tally(self, **facts: object) -> None:
         counts = self._campaign.counts
-        tried = sorted((entry for entry in self._campaign.entries if entry.kept), key=lambda entry: -entry.nearness)
+        tried = sorted(self._campaign.called(), key=lambda entry: -entry.nearness)
         entries = list(dict.fromkeys(entry.callee.title for entry in tried))
         self._note(calls=counts[CALLS], reached=counts[REACHING], excused=counts[EXCUSED], entries=entries, **facts)
 

@@ -23,7 +23,7 @@ _EXAMPLE = re.compile(
 )
 _NEVER_IMPORTED = ("__main__", "setup", "conftest", "manage", "noxfile")
 _MOST_FILES, _FILE_BYTES, _READ_BYTES, _PARSED_BYTES = 5000, 1024**2, 24 * 1024**2, 800_000
-_MOST_SAMPLES, _SAMPLE_CHARACTERS = 40, 3000
+_MOST_OF_A_KIND, _MOST_SAMPLES, _SAMPLE_CHARACTERS = 20, 40, 3000
 _MOST_IMPORTS, _IMPORT_SECONDS = 60, 2
 
 
@@ -41,11 +41,13 @@ class Sources:
         self.package = cited.__name__.partition(".")[0]
         depth = cited.__name__.count(".") + self.cited_file.endswith("/__init__.py")
         self._base = self.cited_file.rsplit("/", depth + 1)[0]
+        self.stem = cited.__name__.rpartition(".")[2].strip("_")
         self.texts = self._read()
         self._units: dict[tuple[str, bool], Unit | None] = {}
         self._mentioning: dict[str, list[str]] = {}
         # Of code and of examples, so that neither crowds the other out.
         self._parsed = {True: 0, False: 0}
+        self._about_cited = set(self.mentioning(self.stem))
         self._imported: set[str] = set()
 
     def holds(self, thing: object) -> bool:
@@ -64,7 +66,10 @@ class Sources:
 
     def units(self, name: str) -> list[Unit]:
         """The code and the examples that may use the name."""
-        files = [file for file in self.mentioning(name)[:40] if not file.endswith(".pyi")]
+        kinds: dict[tuple[bool, bool], list[str]] = {}
+        for file in sorted(self.mentioning(name), key=lambda file: file not in self._about_cited):
+            kinds.setdefault((self.is_code(file), file.endswith(".py")), []).append(file)
+        files = [file for kind in sorted(kinds) for file in kinds[kind][:_MOST_OF_A_KIND] if not file.endswith(".pyi")]
         found = [self.unit(file, prose) for file in files for prose in (True, False) if prose or file.endswith(".py")]
         return sorted(filter(None, found), key=lambda unit: not unit.is_example)
 
@@ -152,11 +157,10 @@ class Sources:
         for folder, below, names in os.walk(self.root):
             below[:] = [name for name in sorted(below) if not name.startswith(".") and name not in _SKIPPED]
             files += [f"{folder}/{name}" for name in sorted(names)]
-        stem = os.path.basename(self.cited_file).removesuffix(".py").strip("_")
 
         def remoteness(file: str) -> tuple[object, ...]:
             shared = os.path.commonpath([file, self.cited_file]).count("/")
-            return file != self.cited_file, stem not in os.path.basename(file), -shared, file
+            return file != self.cited_file, self.stem not in os.path.basename(file), -shared, file
 
         data = [file for file in files if "/test" in file[len(self.root) :] and ".py" not in file[-4:]]
         self._data = sorted(data[:_MOST_FILES], key=remoteness)

@@ -7,6 +7,8 @@ import ast
 from ..syntax import blocks, span
 from .units import Scope, Unit
 
+_FORK_LINES = 30
+
 
 class Target:
     def __init__(self, unit: Unit, cited: set[int]) -> None:
@@ -25,6 +27,14 @@ class Target:
                 self.lines.add(vars(node)["lineno"])
         inside = (self._innermost(line, functions) for line in sorted(self.lines))
         self.functions = list(dict.fromkeys(filter(None, inside)))
+        # The lines on the way whose conditions have several parts, which are followed one by one.
+        self.forks = {
+            line
+            for scope in self.functions
+            for node in ast.walk(scope.node)
+            if isinstance(node, (ast.BoolOp, ast.IfExp)) and 0 <= max(cited) - node.lineno < _FORK_LINES
+            for line in span(node)
+        }
         # Outside a function only a lambda runs on a call, and it is reached by the name that it is kept under.
         self.holders = [
             name

@@ -6,9 +6,10 @@ from types import CodeType, FrameType
 from typing import Any
 
 from .isolation import Abandoned
-from .plan import Plan
+from .plan import FAR, Plan
 
-REACHED, INSIDE = 100, 50
+# How near a call came. Below these, it is by the distance of the functions that ran.
+REACHED, IN_FUNCTION = 100, 40
 MOST_STEPS = 150_000
 _MOST_LOOKS = 4
 _SIZED = (str, bytes, list, tuple, dict, set)
@@ -17,14 +18,16 @@ _SIZED = (str, bytes, list, tuple, dict, set)
 class Tracer:
     def __init__(self, plan: Plan) -> None:
         self._root, self._file, self._lines = plan.sources.root + "/", plan.target.file, plan.target.lines
+        self._forks = plan.target.forks
         self._distances: dict[tuple[str, str], int] = {}
         for scope, distance in plan.distances.items():
             self._distances.setdefault((scope.unit.file, scope.node.name), distance)
         self._near_files = {file for (file, _), distance in self._distances.items() if distance < 4} | {self._file}
         self._codes: dict[int, tuple[CodeType, int, int, Any]] = {}
-        self.reset()
+        self.reset(1)
 
-    def reset(self) -> None:
+    def reset(self, shares: int) -> None:
+        self._most = MOST_STEPS * shares
         self.marks: set[int] = set()
         self.steps = self.nearness = self._last = self._looks = 0
 
@@ -38,7 +41,7 @@ class Tracer:
                 self.nearness = nearness
         else:
             self.steps += 1
-        if self.steps > MOST_STEPS:
+        if self.steps > self._most:
             raise Abandoned
         return follow
 
@@ -47,13 +50,17 @@ class Tracer:
         if file.startswith(self._root):
             mark = hash((file, code.co_firstlineno)) | 1
             distance = self._distances.get((file, code.co_name))
-            nearness = 4 * (file == self._file) if distance is None else 40 - 4 * distance
+            if file == self._file:
+                nearness = IN_FUNCTION - (FAR if distance is None else distance)
+            elif distance is not None:
+                nearness = 2 * (FAR - distance)
             if file in self._near_files:
                 follow = self._follower(mark, file == self._file, distance == 0)
         self._codes[id(code)] = code, mark, nearness, follow
         return self._codes[id(code)]
 
     def _follower(self, mark: int, in_file: bool, in_function: bool) -> Any:
+        forks = self._forks if in_function else ()
         cited, first = self._lines if in_file else (), min(self._lines)
 
         def follow(frame: FrameType, event: str, _: object) -> Any:
@@ -61,13 +68,17 @@ class Tracer:
                 line = frame.f_lineno
                 self.marks.add(mark + (line << 16) + self._last)
                 self._last = line
+                if forks:
+                    frame.f_trace_opcodes = line in forks
                 self.steps += 1
                 if line in cited:
                     self._reach(frame)
                 elif in_function and line < first:
-                    self.nearness = max(self.nearness, INSIDE + max(0, 30 - first + line))
-                if self.steps > MOST_STEPS:
+                    self.nearness = max(self.nearness, IN_FUNCTION + max(1, 50 - first + line))
+                if self.steps > self._most:
                     raise Abandoned
+            elif event == "opcode":
+                self.marks.add(mark - frame.f_lasti)
             return follow
 
         return follow

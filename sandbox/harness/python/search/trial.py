@@ -44,16 +44,16 @@ class Trials:
         )
         self._finish = ""
 
-    def run(self, given: Input, seconds: float = _SECONDS) -> Outcome:
+    def run(self, given: Input, shares: int) -> Outcome:
         callee, process = self._plan.callees.all[given.call.callee], os.getpid()
-        self.tracer.reset()
+        self.tracer.reset(shares)
         self._finish, is_made = "", False
         try:
-            with patience(seconds, fatal=True):
+            with patience(_SECONDS * shares, fatal=True):
                 try:
                     sys.settrace(self.tracer.enter)
                     parts = self._make(given, callee)
-                    is_made = True
+                    is_made, self.tracer.nearness = True, 0
                     result = self._finished(self._perform(given.call, parts), callee)
                 finally:
                     sys.settrace(None)
@@ -68,7 +68,7 @@ class Trials:
 
     def confirm(self, given: Input) -> Outcome:
         """With the checks that are too slow for every call."""
-        outcome = self.run(given, _SECONDS * 4)
+        outcome = self.run(given, 4)
         if outcome.verdict != "found":
             return outcome
         for value in (part for each in (given.call, *given.steps) for one in each.parts[1:] for part in within(one)):
@@ -76,7 +76,7 @@ class Trials:
                 return Outcome("unmade")
         # A function of C leaves no frame to show that it was the callback that raised.
         wrapped = Input(self._wrapped(given.call), tuple(map(self._wrapped, given.steps)))
-        if wrapped != given and self.run(wrapped, _SECONDS * 4).verdict != "found":
+        if wrapped != given and self.run(wrapped, 4).verdict != "found":
             return Outcome("excused", "a function that the search passed in may have raised it")
         return outcome
 

@@ -193,7 +193,11 @@ class Variation:
 
 
 def options(callee: Callee) -> list[str]:
-    return [name for name, shape in callee.shapes.items() if shape != NOTHING and name not in callee.required]
+    return [
+        name
+        for name, shape in callee.shapes.items()
+        if shape != NOTHING and name not in callee.required and name[0] != "_"
+    ]
 
 
 def lack(callee: Callee) -> str:

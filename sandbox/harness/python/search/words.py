@@ -8,7 +8,7 @@ import sys
 from random import Random
 from typing import Any
 
-from ..syntax import called, is_inert
+from ..syntax import called, is_inert, span
 from .patterns import parsed, sample
 from .plan import Plan
 from .snippets import UNPARSABLE
@@ -62,23 +62,26 @@ class Words:
         self.stated: list[Value] = []
         self._by_name: dict[str, Pool] = {}
         # The nearest to the cited lines first.
-        self._pools = said, cited, near, far, tested = [Pool() for _ in range(5)]
+        self._pools = said, guards, cited, near, far, tested = [Pool() for _ in range(6)]
         self._read_finding(text, said)
         for scope, distance in list(plan.distances.items())[:60]:
             self._read(scope, cited if distance == 0 else near if distance < 3 else far)
+        for scope in plan.target.functions:
+            self._read_guards(scope, min(plan.target.lines), guards)
         used = {name for scope in plan.target.functions for name in scope.mentions}
         for scope in plan.target.unit.scopes[:300]:
             self._read(scope, near if scope.path and scope.path[-1] in used else far)
         for other in filter(None, (plan.sources.definition(entry.function) for entry in plan.entries)):
             self._read(other, far)
-        stem = plan.target.unit.module.rpartition(".")[2]
+        stem = plan.sources.stem
+        cited.add([stem, plan.target.unit.module])
         for name in [stem, *(entry.name for entry in plan.entries)][:4]:
             for unit in plan.sources.units(name)[:8]:
                 for string in unit.strings[:: 1 + len(unit.strings) // 300] if unit.is_example else ():
                     tested.add(string)
         for text in plan.sources.samples():
             tested.texts += [paragraph[:_LONGEST] for paragraph in text.split("\n\n")]
-        weighed = [pool for pool, weight in zip(self._pools, (3, 7, 5, 4, 3)) for _ in range(weight)]
+        weighed = [pool for pool, weight in zip(self._pools, (3, 4, 5, 5, 4, 3)) for _ in range(weight)]
         self._texts = [pool.texts for pool in weighed if pool.texts] or [["a"]]
         self._numbers = [pool.numbers for pool in weighed if pool.numbers] or [[1]]
         self._patterns = [pool.patterns for pool in weighed if pool.patterns]
@@ -108,6 +111,16 @@ class Words:
             if isinstance(node, (ast.Compare, ast.Subscript)) or called(node) in _LOOK_UPS:
                 self._read_test(node, scope)
         self._read_names(scope.mentions, scope, pool)
+
+    def _read_guards(self, function: Scope, line: int, pool: Pool) -> None:
+        """The conditions that the line stands under, and what is just before it."""
+        for node in ast.walk(function.node):
+            is_guard = isinstance(node, (ast.If, ast.While)) and line in span(node)
+            is_close = isinstance(node, (ast.Assign, ast.Return, ast.Expr)) and line - 4 <= node.lineno <= line
+            if is_guard or (is_close and not is_inert(node)):  # type: ignore[arg-type]
+                part = getattr(node, "test", node)
+                pool.add([one.value for one in ast.walk(part) if isinstance(one, ast.Constant)])
+                self._read_names(set(names_in(part)), function, pool)
 
     def _read_test(self, node: Any, scope: Scope) -> None:
         """`mode == "fast"` and `MODES[mode]` show values for whatever is called `mode`."""

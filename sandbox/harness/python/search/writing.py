@@ -12,7 +12,7 @@ from .values import SUBJECT, Input, Names, Value, form, named
 FINISHES = {
     "iterator": form("list({0})"),
     "coroutine": form("{1}({0})", named("asyncio", "run")),
-    "async_generator": form("{1}((_ async for _ in {0} if False).asend(None))", named("asyncio", "run")),
+    "async_generator": form("{1}((lambda g: (_ async for _ in g if False))({0}).asend(None))", named("asyncio", "run")),
     "context": form("{0}.__enter__()"),
 }
 _RUN = re.compile(r"(.{1,12}?)\1{29,}", re.DOTALL)

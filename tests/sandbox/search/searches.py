@@ -1,0 +1,31 @@
+"""Whole searches in one call."""
+
+from textwrap import dedent
+
+from sandbox.place import Place
+from sandbox.probe.reading import read_probe
+from sandbox.search import search
+from tests.sandbox.proofs import Files
+
+# A search that finds its input ends at once, so this is spent only by a test that fails.
+AMPLE = 30
+BRIEF = 0.25
+
+
+def searched(backend, files, raises, *, seconds=AMPLE, message=None, **options):
+    """`files` is the text of `lib.py`, or a tree. The cited line ends in `# cited`."""
+    files = {"lib.py": files} if isinstance(files, str) else files
+    files = {path: dedent(text) for path, text in files.items()}
+    (place,) = (
+        Place(path, number)
+        for path, text in files.items()
+        for number, row in enumerate(text.split("\n"), 1)
+        if row.rstrip().endswith("# cited")
+    )
+    probe = read_probe({"expect": {"raises": raises, "message": message}}, place.path)
+    return search(backend, Files(files), place, probe, seconds=seconds, **options)
+
+
+def script_of(proof):
+    assert proof.outcome == "reproduced", proof.reason
+    return proof.probe.form.script

@@ -1,0 +1,104 @@
+"""Where an argument's type comes from."""
+
+import pytest
+
+from sandbox.harness.python.search.docstrings import conditions, documented_type
+from tests.sandbox.search.searches import BRIEF, script_of, searched
+
+BARE = "def top(text):\n    return text[0]  # cited\n"
+TEST = "import pytest\nfrom lib import top\n"
+SHOWN = {
+    "a stub": {"lib.pyi": "def top(text: str) -> str: ..."},
+    "a type comment": {"lib.py": "def top(text):\n    # type: (str) -> str\n    return text[0]  # cited"},
+    "a doctest": {"lib.py": 'def top(text):\n    """\n    >>> top("ab")\n    """\n    return text[0]  # cited'},
+    "a README": {"README.md": "Use:\r\n\r\n```python\r\nimport lib\r\nlib.top('ab')\r\n```\r\n"},
+    "a table": {
+        "test_lib.py": TEST + "@pytest.mark.parametrize('a, b', [(1, 'ab')])\ndef test(a, b):\n    assert top(b)"
+    },
+    "a helper": {"tests/a.py": TEST + "def check(given):\n    top(given)\ndef test():\n    x = 'ab'\n    check(x)"},
+    "a caller": {"app.py": "import lib\ndef _run(name: 'str | None'):\n    return name and lib.top(name)"},
+}
+
+
+@pytest.mark.parametrize("files", SHOWN.values(), ids=SHOWN)
+def test_a_type_is_read_from(on_bubblewrap, files):
+    assert script_of(searched(on_bubblewrap, {"lib.py": BARE} | files, "IndexError")) == "from lib import top; top('')"
+
+
+def test_annotations_are_followed_into_classes_and_aliases(on_bubblewrap):
+    source = """
+        from __future__ import annotations
+        import enum
+        from typing import Callable, Literal, Optional, TypedDict
+        class Unit(enum.Enum):
+            GRAM, PIECE = 1, 2
+        class Row(TypedDict):
+            unit: Unit
+            count: int | None
+        Rows = list[Row]
+        def share(rows: Rows, how: Literal["all", "each"], then: Optional[Callable[[], int]]):
+            for row in rows:
+                if how == "each" and row["unit"] is Unit.PIECE and then:
+                    return then() + row["count"]  # cited
+    """
+    assert script_of(searched(on_bubblewrap, source, "TypeError")).endswith(
+        "share([{'unit': Unit.PIECE, 'count': None}], 'each', lambda *a, **k: 0)"
+    )
+
+
+def test_the_finding_gives_a_value_that_nothing_else_would(on_bubblewrap):
+    source = "import zlib\ndef f(code: str):\n    return 1 / (zlib.crc32(code.encode()) - 907060870)  # cited"
+    proof = searched(on_bubblewrap, source, "ZeroDivisionError", text='It fails for `f("hello")`.')
+    assert script_of(proof).endswith("f('hello')")
+
+
+def test_a_regular_expression_gives_the_format(on_bubblewrap):
+    source = """
+        import re
+        SIZE = re.compile(r"size=<([0-9.]+)>px;")
+        def width(style: str):
+            if found := SIZE.fullmatch(style):
+                return float(found[1])  # cited
+    """
+    assert script_of(searched(on_bubblewrap, source, "ValueError")).endswith("width('size=<.>px;')")
+
+
+NOT_SHOWN = {
+    "a failing test": {"test_lib.py": TEST + "def test():\n    with pytest.raises(TypeError):\n        top('a')"},
+    "assertRaises": {"test_lib.py": TEST + "def test(self):\n    self.assertRaises(TypeError, top, 'a')"},
+    "a traceback": {"README.rst": ">>> top('a')\nTraceback (most recent call last):\nTypeError: no\n"},
+    "another function of that name": {"test_lib.py": "from other import top\ntop('a')"},
+}
+
+
+@pytest.mark.parametrize("files", NOT_SHOWN.values(), ids=NOT_SHOWN)
+def test_no_type_is_read_from_the_finding_or_from(on_bubblewrap, files):
+    proof = searched(on_bubblewrap, {"lib.py": BARE} | files, "IndexError", seconds=BRIEF, text="`top('')` fails.")
+    assert (proof.outcome, proof.code) == ("inconclusive", "search_no_types")
+    assert "`text` in `top`" in proof.reason
+
+
+@pytest.mark.parametrize(
+    ("doc", "annotation"),
+    [
+        (":param str x: A name.", "str"),
+        (":type x: list of strings or None", "list[str] | None"),
+        ("@type  x: C{integer}", "int"),
+        ("Args:\n    x (Dict[str, int], optional): Counts.", "dict[str, int]"),
+        ("Parameters\n----------\nw, x : float, default 1\n    Sizes.", "float"),
+        ("x : {'left', 'right'}", "Literal['left', 'right']"),
+        (":param x: The size in bytes (an integer).", "int"),
+        (":param x: The string to parse.", "str"),
+        ("Shortens the string `x`.", "str"),
+        (":param x: The number of strings to keep.", None),
+        (":param x: A function of a string.", None),
+        (":param int xs: Another parameter.", None),
+    ],
+)
+def test_a_docstring_states_a_type(doc, annotation):
+    assert documented_type(doc, "x") == annotation
+
+
+def test_a_docstring_states_conditions_for_one_parameter_only():
+    doc = ":param rows: A non-empty list.\n:param step: How far. `step` must be positive.\n:param start: Where."
+    assert [conditions(doc, name) for name in ("rows", "step", "start")] == [["filled"], ["positive"], []]
