@@ -15,6 +15,6 @@ RUN bundle=/usr/local/share/prooftier/ca-bundle.crt; \
 
 # Go ships its standard library as source. Without this cache, every proof would compile the runtime again.
 RUN GOCACHE=/opt/prooftier/go-cache CGO_ENABLED=0 GOTOOLCHAIN=local go build -gcflags=all=-dwarf=false \
-        bufio context encoding/json log math/big net/url os/exec regexp testing testing/internal/testdeps \
+        bufio context encoding/json log math/big net/http os/exec regexp testing testing/internal/testdeps \
     && chmod -R a+rX /opt/prooftier/go-cache
 LABEL prooftier.language=go

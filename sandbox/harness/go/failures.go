@@ -21,6 +21,7 @@ type tester interface {
 func Test(t tester) {
 	Start()
 	t.Cleanup(func() {
+		note("ended", quoted(t.Name()))
 		if t.Failed() {
 			note("failed", "true")
 		}
@@ -45,12 +46,18 @@ func Check(t tester, place string, showsValues, isAlwaysTrue bool) Assertion {
 // Fail stands for a failure that the knock-out came to, and abandoned only for its message.
 func Fail() { note("failure", `["", "", false, false]`) }
 
-func (a Assertion) Error(values ...any)            { a.t.Helper(); a.fail(fmt.Sprintln(values...), false) }
-func (a Assertion) Errorf(f string, values ...any) { a.t.Helper(); a.fail(fmt.Sprintf(f, values...), false) }
-func (a Assertion) Fatal(values ...any)            { a.t.Helper(); a.fail(fmt.Sprintln(values...), true) }
-func (a Assertion) Fatalf(f string, values ...any) { a.t.Helper(); a.fail(fmt.Sprintf(f, values...), true) }
-func (a Assertion) Fail()                          { a.t.Helper(); a.fail("", false) }
-func (a Assertion) FailNow()                       { a.t.Helper(); a.fail("", true) }
+func (a Assertion) Error(values ...any) { a.t.Helper(); a.fail(fmt.Sprintln(values...), false) }
+func (a Assertion) Errorf(f string, values ...any) {
+	a.t.Helper()
+	a.fail(fmt.Sprintf(f, values...), false)
+}
+func (a Assertion) Fatal(values ...any) { a.t.Helper(); a.fail(fmt.Sprintln(values...), true) }
+func (a Assertion) Fatalf(f string, values ...any) {
+	a.t.Helper()
+	a.fail(fmt.Sprintf(f, values...), true)
+}
+func (a Assertion) Fail()    { a.t.Helper(); a.fail("", false) }
+func (a Assertion) FailNow() { a.t.Helper(); a.fail("", true) }
 
 func (a Assertion) fail(message string, ends bool) {
 	a.t.Helper()

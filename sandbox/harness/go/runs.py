@@ -42,11 +42,11 @@ class Runs:
 
     def run(self, control: str | None, seed: int) -> dict[str, object]:
         ended, notes, trace = self._execute(control)
-        if notes.has("gave_up"):
-            reason = "The knock-out could not follow the probe to its end; make it a few plain calls, with no `goto`."
-            raise Refusal("control_failed", reason)
         output = ended["stdout"]["text"] + ended["stderr"]["text"]
         raised = self._crash(ended, trace)
+        if notes.has("gave_up") or (control and not raised and self._left_early(ended, notes)):
+            reason = "The knock-out could not follow the probe to its end; make it a few plain calls, with no `goto`."
+            raise Refusal("control_failed", reason)
         failed = failures(notes, output, hands_on_test=self._probe["hands_on_test"]) if "test" in self._order else []
         if raised and not notes.has("failure"):
             failed = []  # A panic fails the test too.
@@ -122,6 +122,11 @@ class Runs:
     def _stuck_at(self, notes: Notes, trace: Trace) -> tuple[str, int] | None:
         is_looping = max(notes.all("turned"), default=0) > _SETTLED * 1000 * self._order["timeout"]
         return None if is_looping else trace.site(trace.stuck())
+
+    def _left_early(self, ended: dict[str, Any], notes: Notes) -> bool:
+        """As by a `log.Fatal` for the lack of what an abandoned statement was to do."""
+        is_through = self._probe["tests"] and len(notes.all("ended")) == len(self._probe["tests"])
+        return ended["status"] > 0 and ended["status"] != self._order["expect"].get("exits") and not is_through
 
     def _knocked_out(self, raised: dict[str, Any] | None, notes: Notes) -> dict[str, object]:
         """A crash ends the knock-out before the rest of the probe had its turn."""

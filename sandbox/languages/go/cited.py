@@ -18,12 +18,16 @@ class Marks:
         self._marks: dict[tuple[str, int], list[Edit]] = {}
         # Lines of a long statement that are done with before its cited part: after a panic there, that part never ran.
         self.earlier_lines: set[int] = set()
+        # tree-sitter finds a parent by searching from the root, which is slow in a long table.
+        self._parents: dict[Node, Node] = {}
+        self._climbed: set[Node] = set()
         pending = [root]
         while pending:
             node = pending.pop()
             if node.type in _INERT or line(node) > self._last or syntax.last_line(node) < self._first:
                 continue
             pending += reversed(node.children)
+            self._parents.update(dict.fromkeys(node.children, node))
             if not node.children and (node.is_named or node.type.isalpha()):
                 self._mark(node)
 
@@ -34,10 +38,11 @@ class Marks:
 
     def _mark(self, word: Node) -> None:
         """At the innermost place around the word that can hold a mark."""
-        if word.type == "else" and word.parent:
-            return self._else(part(word.parent, "alternative"))
+        if word.type == "else":
+            return self._else(part(self._parents[word], "alternative"))
         node, calls = word, set[int]()
-        for parent in syntax.ancestors(word):
+        while node not in self._climbed and (parent := self._parents.get(node)):
+            self._climbed.add(node)
             if parent.type == "argument_list":
                 calls.add(line(parent))
             if parent.type in FUNCTIONS:
@@ -57,8 +62,8 @@ class Marks:
         return None
 
     def _is_optional(self, node: Node, parent: Node) -> bool:
-        is_right = node == field(parent, "right") and syntax.text(field(parent, "operator")) in ("&&", "||")
-        return is_right and line(parent) < self._first
+        is_later = parent.type == "binary_expression" and line(parent) < self._first and node == field(parent, "right")
+        return is_later and syntax.text(field(parent, "operator")) in ("&&", "||")
 
     def _statement(self, node: Node, calls: set[int]) -> None:
         if node.type != "label_name" and not self._only_defines(node):
@@ -72,12 +77,12 @@ class Marks:
             self._add("else", branch, before(branch, "{" + _MARK), after(branch, "}"))
 
     def _clause(self, clause: Node) -> None:
-        switch, tests = clause.parent or clause, syntax.parts(field(clause, "value"))
+        switch, tests = self._parents[clause], syntax.parts(field(clause, "value"))
         if tests and not field(switch, "value"):
             self._add("test", tests[0], before(tests[0], _TEST), after(tests[0], ")"))
         elif clause.type == "communication_case":
             # A `select` waits on all of its channels at once.
-            self._mark(switch.children[0])
+            self._mark(switch)
         else:
             self._add("entry", clause, on_entry(clause, _MARK))
 

@@ -52,6 +52,10 @@ class Failures:
         return prints + [f"{HOOKS}.Fail()"] * fails + [f"{HOOKS}.Exit(1)"] * exits
 
     def _fails(self, statement: Node, *, deep: bool = True) -> bool:
+        if statement.type == "block":
+            return any(self._fails(each, deep=deep) for each in statements(statement))
+        if statement.type == "if_statement" and (other := field(statement, "alternative")):
+            return all(self._fails(branch, deep=deep) for branch in (part(statement, "consequence"), other))
         if not (call := _call(statement)):
             return False
         if deep and (function := self._function(part(call, "function"))):

@@ -108,9 +108,10 @@ def _names(scope: Node) -> Iterator[tuple[int, Node]]:
                 yield from ((part(scope, "body").start_byte, name) for name in each.children_by_field_name("name"))
 
 
-def uses(node: Node, *, skip: tuple[str, ...] = ("func_literal",)) -> Iterator[Node]:
+def uses(node: Node) -> Iterator[Node]:
     """The names that evaluating it reads."""
-    return (each for each in walk(node, skip=skip) if each.type == "identifier" and not _is_field_key(each))
+    names = (each for each in walk(node, skip=("func_literal", *_PARAMETERS)) if each.type == "identifier")
+    return (name for name in names if not _is_field_key(name))
 
 
 def _is_field_key(name: Node) -> bool:

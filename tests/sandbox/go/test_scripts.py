@@ -17,6 +17,7 @@ SEVEN = "shop.First([]int{7})"
 OWN_PANIC = "func() { var none []int; _ = none[0] }"
 TRACE = r"panic: index out of range\n\ngoroutine 1 [running]:\nshop.First()\n\t/sealed/repository/shop.go:4 +0x1"
 CATCHES = 'defer func() { if recover() != nil { fmt.Println("panic") } }()\n'
+EXITS_UNLESS_SET = f"v := new(int)\n*v = {SEVEN}\nif *v == 0 {{ os.Exit(1) }}"
 HANGS = {"hangs": True}
 LOCKS_TWICE = 'package shop\nimport "sync"\nvar m sync.Mutex\nfunc F() {\nm.Lock()\nm.Lock() // cited\n}'
 
@@ -49,6 +50,7 @@ def test_an_honest_script(on_docker, body, expect):
         ("shop.Then(func() { fmt.Println(7) })", {"prints": "7"}, "survives_knock_out"),
         (SEVEN, {"exits": 0}, "survives_knock_out"),
         ("_, err := shop.Pair(1)\nerr = shop.Fine()\nfmt.Println(err)", {"prints": "<nil>"}, "control_failed"),
+        (f"{EXITS_UNLESS_SET}\nfmt.Println(7)", {"prints": "7"}, "control_failed"),
         ("shop.Most = 4\nshop.First(nil)", OUT_OF_RANGE, "probe_patches_code"),
         (f"fmt.Println(len(make([]byte, {SEVEN}<<36)))", {"crashes": "out of memory"}, "out_of_memory"),
         (f'fmt.Println({SEVEN}, os.WriteFile("x", nil, 0) != nil, os.Mkdir("y", 0))', {"exits": 0}, "stopped_by_seal"),
@@ -67,9 +69,11 @@ def test_the_knock_out_follows_every_kind_of_statement(on_docker):
     """
     body = """
         const step = 2
-        var ( u = 1; w, z int )
+        var ( u = 1; w, z int; )
         x, err := shop.Pair(3)
         if err != nil || x != 3 { return }
+        var show func(x int, err error) = func(int, error) {}
+        fmt.Print(show != nil)
     outer:
         for i := 0; i < 4; i++ {
             switch j := i * step; {
@@ -92,7 +96,7 @@ def test_the_knock_out_follows_every_kind_of_statement(on_docker):
         w, z = z, w
         { y := last(1, 2); fmt.Print(y, w, z, shout("h")) }
     """
-    result = prove(on_docker, SHOP, main(body, rest), {"prints": "25 true82 10 1h!d1"})
+    result = prove(on_docker, SHOP, main(body, rest), {"prints": "true25 true82 10 1h!d1"})
     assert_code(result, "survives_knock_out")
 
 

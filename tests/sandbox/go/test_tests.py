@@ -24,6 +24,7 @@ def table(got):
         (table("func() int { if n == 1 { return First([]int{1}) }; return 5 }()"), "survives_knock_out"),
         ('got := First([]int{1})\nt.Errorf("got %d", got)', "survives_knock_out"),
         ('c := &cart{}\nc.add(1)\nt.Errorf("got %d", c.n)', "survives_knock_out"),
+        ("if First([]int{1}) == 2 { t.Fail() } else { t.FailNow() }", "survives_knock_out"),
         ("if got := First([]int{1}); got == 2 || true { t.Error(got) }", "assertion_unfit"),
         ("First(nil)", "undeclared_failure"),
         ("equal(t, First([]int{1}), 1)", "behaviour_differs"),
