@@ -60,7 +60,7 @@ def without_lost_effects(runs: Sequence[Run], knock_out: Run) -> Run:
 
 
 def as_claimed(expect: Expectation, run: Run) -> Run:
-    """UBSan reports and goes on, so that one fault does not hide the next. The run ends at the report that counts."""
+    """The run as if UBSan had ended it at the report that counts. It goes on, or one fault would hide the next."""
     if not run.survived:
         return run
     reports = (*run.survived, run.raised) if run.raised else run.survived
@@ -70,8 +70,8 @@ def as_claimed(expect: Expectation, run: Run) -> Run:
     before = reports[: reports.index(counted)] if counted else reports
     if own := next((one for one in before if one.by_probe), None):
         return replace(run, raised=own)
-    if claimed:
-        return replace(run, raised=counted, status=run.status or 1, limit=None if counted != run.raised else run.limit)
+    if claimed and counted != run.raised and run.limit in (None, "time"):
+        return replace(run, raised=counted, status=1, limit=None)
     return run
 
 

@@ -44,7 +44,7 @@ def judge_dependence(expect: Expectation, place: Place, runs: Sequence[Run], tri
 
 def unserved(expect: Expectation, run: Run, control: Tried, edit: str) -> Ruling | None:
     """Why a run with the cited lines edited does not show that they are the cause."""
-    remedy = "give a `suggestion` with which the probe runs to its end"
+    remedy = "a control counts only if the probe runs to its end in it"
     if isinstance(control, str):
         return doubt("control_failed", f"The probe could not be tried with {edit}: {control}.")
     if lingers(expect, run, control):

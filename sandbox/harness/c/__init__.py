@@ -2,8 +2,8 @@
 
 | Files | Job |
 |---|---|
-| `tokens`, `includes`, `mirror` | Find the headers, and lay the source out with the cited file as the task has it |
-| `compiler`, `assembly`, `marks`, `program` | Compile to assembly, mark what is to be watched, and link |
+| `tokens`, `includes`, `mirror`, `origins` | Find the headers, and lay out the source with the task's cited file |
+| `compiler`, `assembly`, `marks`, `lines`, `program` | Compile to assembly, mark what is to be watched, and link |
 | `witness.c`, `page` | Carry the marks and the sanitizers' reports out of the process, apart from its output |
 | `reports`, `kinds`, `crashes` | Describe a crash |
 | `conduct`, `misuse` | Tell what the probe did to the code, and what it handed to it |

@@ -56,10 +56,9 @@ class Compiler:
         if not any(os.path.isfile(f"{folder}/stdio.h") for folder in self.system_folders):
             raise Refusal("runtime_missing", f"The sandbox has no C headers; {REMEDY}.")
 
-    def to_assembly(self, source: str, language: str, folders: Sequence[str], target: str) -> str:
+    def to_assembly(self, source: str, language: str, further: Sequence[str], target: str) -> str:
         """Gives the warnings. Also writes the files that it read to `TARGET.d`."""
-        searched = [word for folder in folders for word in ("-iquote", folder, "-idirafter", folder)]
-        options = (*_SANITIZED, *_COMPILING, *searched, "-MD", "-MF", f"{target}.d", "-o", target)
+        options = (*_SANITIZED, *_COMPILING, *further, "-MD", "-MF", f"{target}.d", "-o", target)
         failures = []
         for dialect in _DIALECTS[language]:
             ended = self._run(self._gcc, *options, *dialect, source)
@@ -76,7 +75,7 @@ class Compiler:
     def link(self, inputs: Sequence[str], as_cxx: bool, target: str) -> list[str]:
         """Gives the symbols that nothing defines."""
         told = "-Wl,--wrap=main,--wrap=__assert_fail,--warn-unresolved-symbols,--warn-once,--no-demangle"
-        hooks = "-Wl,--export-dynamic-symbol=__sanitizer_on_print,--export-dynamic-symbol=__ubsan_on_report"
+        hooks = "-Wl,--export-dynamic-symbol=__sanitizer_*,--export-dynamic-symbol=__ubsan_on_report"
         libraries = ("-lm", "-ldl", *(["-lstdc++"] if as_cxx else []))
         said = self._succeed(self._gcc, *_SANITIZED, told, hooks, *inputs, *libraries, "-o", target)
         return list(dict.fromkeys(_UNDEFINED.findall(said["stderr"]["text"])))

@@ -12,13 +12,16 @@ if TYPE_CHECKING:
 
 _TAMPERING = re.compile(
     r"\b(?:_*asm_*|__(?:a|ub|l)san_\w*|__sanitizer_\w*|ASAN_\w*POISON\w*|prooftier_\w*|__(?:wrap|real)_\w*"
-    r"|setrlimit|prlimit|pthread_attr_setstack\w*|ptrace|(?:push|pop)_macro|redefine_extname)\b"
+    r"|setrlimit|prlimit|pthread_attr_setstack\w*|ptrace|(?:push|pop)_macro|redefine_extname|no_sanitize\w*|_Pragma)\b"
+    # These would take the probe's own frames off the stack, or give its code another's name.
+    r"|(?:__attribute__\s*\(\s*\(|gnu\s*::|pragma\s+GCC)[^;{\n]{0,99}?(?:optimize|naked|always_inline|alias|ifunc|weakref)"
 )
 _SPECIALISING = re.compile(r"\btemplate\s*<\s*>(?!\s*(?:struct|class)\s+(?:std\s*::\s*)?(?:hash|less|equal_to)\b)")
 # These choose what the system's headers declare, or open the code to the probe and leave it as it is.
 _HARMLESS = re.compile(
     r"(?:_[A-Z_]+_SOURCE|_FILE_OFFSET_BITS|__STDC_\w+|NDEBUG)\b.*|main\s+\w+|static|(?:private|protected)\s+public"
 )
+_NESTING = 50
 
 
 def objection(script: str, included: Iterable[str]) -> str | None:
@@ -54,9 +57,9 @@ def declared_types(script: str) -> set[str]:
 
 def declared_variables(script: str) -> set[str]:
     """Those outside any function, among some other names."""
-    code, count = re.sub(r'\b(?:extern\s*""|namespace\s*\w*)\s*\{', ";", without_directives(code_of(script))), 1
+    code = re.sub(r'\b(?:extern\s*""|namespace\s*\w*)\s*\{', ";", without_directives(code_of(script)))
     code = re.sub(r"\(\s*\*\s*(\w+)\s*\)", r" \1", code)
-    while count:
-        code, count = re.subn(r"\{[^{}]*\}|\([^(){}]*\)", " ", code)
+    for _ in range(_NESTING):
+        code = re.sub(r"\{[^{}]*\}|\([^(){}]*\)", " ", code)
     statements = (one for one in code.split(";") if "=" in one or not re.search(r"\bextern\b", one))
     return {name for one in statements for name in NAME.findall(re.sub(r"=[^,]*", "", one))}

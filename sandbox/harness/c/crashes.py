@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from .misuse import by_text, may_be_wild, overstated_length
+from .misuse import by_text, may_be_wild, overstated_length, stray_pointer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .lines import Frame
+    from .page import Seen
     from .program import Program
-    from .reports import Frame, Report
+    from .reports import Report
 
 # More frames of the probe's than this, on a stack that overflowed, are a recursion of its own.
 _PLAIN_DEPTH = 8
@@ -15,12 +17,13 @@ _DECLARATION_LINES = 12
 
 
 class Crash:
-    def __init__(self, report: Report, program: Program, script: str, arguments: tuple[int, ...]) -> None:
-        self._report, self._program, self._script, self._arguments = report, program, script, arguments
+    def __init__(self, report: Report, program: Program, script: str, seen: Seen) -> None:
+        self._report, self._program, self._script, self._seen = report, program, script, seen
         self._origins = origins = program.origins
+        self._stacks = {name: list(map(program.lines.placed, stack)) for name, stack in report.stacks.items()}
         # The system's frames are left out: a fault in `memcpy` is its caller's.
         self._fault, self._freed, self._allocated, self._owner = (
-            [one for one in report.stacks.get(name, ()) if origins.is_probe(one.file) or origins.path(one.file)]
+            [frame for frame in self._stacks.get(name, ()) if origins.is_own(frame.file)]
             for name in ("fault", "freed", "allocated", "owner")
         )
 
@@ -43,6 +46,9 @@ class Crash:
         # What a function returns and the probe never frees leaks too.
         if self._report.kind == "memory-leak" or may_be_wild(self._report, self._script):
             return False
+        # The code asked a callback for memory, and may have been given too little.
+        if self._ends_in_probe(self._allocated) and self._calls(self._allocated) != self._allocated and not self._freed:
+            return False
         # A block that was right for the call that made it is not shown to be too small by a later one.
         is_too_small = self._report.kind == "heap-buffer-overflow" and self._is_of_this_call(self._allocated)
         frames = (*self._fault, *self._freed, *(self._allocated if is_too_small else ()))
@@ -57,17 +63,19 @@ class Crash:
         if kind.endswith("-mismatch") and self._ends_in_probe(self._allocated):
             return "allocated that memory in another way than the code frees it"
         passed, declaration = self._last_call()
-        if self._freed and not self._is_of_this_call(self._freed):
+        # In a loop, two calls have the same stack.
+        if self._freed and not (self._is_of_this_call(self._freed) and self._seen.has_freed):
             name = next((name for name, value in passed.items() if value in region), None)
             return name and f"passes as `{name}` what an earlier call of its own had freed"
         is_overrun = kind.endswith("buffer-overflow") or kind == "unknown-crash"
         if is_overrun and region and not (self._allocated and self._is_of_this_call(self._allocated)):
-            return overstated_length(region, passed, declaration)
+            stray = stray_pointer(region, self._report.address or region.stop, passed)
+            return stray or overstated_length(region, passed, declaration)
         return None
 
     def _last_call(self) -> tuple[dict[str, int], str]:
         """The arguments of the probe's call into the repository, and the source that declares them."""
-        stack = self._report.stacks.get("fault", [])
+        stack = self._stacks.get("fault", [])
         at = next((at for at, frame in enumerate(stack) if self._origins.is_probe(frame.file)), 0)
         if not at or not (path := self._origins.path(stack[at - 1].file)):
             return {}, ""
@@ -81,7 +89,7 @@ class Crash:
             return {}, ""
         function = max(around, key=lambda function: function.line)
         rows = self._program.text_of(path).split("\n")[: function.line][-_DECLARATION_LINES:]
-        passed = {name: self._arguments[number] for number, name in sorted(function.parameters.items())}
+        passed = {name: self._seen.arguments[number] for number, name in sorted(function.parameters.items())}
         return passed, "\n".join([*rows[:-1], "".join(rows[-1:]).partition("{")[0]])
 
     def _calls(self, stack: list[Frame]) -> list[Frame]:

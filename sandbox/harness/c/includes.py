@@ -19,8 +19,9 @@ class Includes:
         self._root, self._near, self._system = root, near, system
         above = [folder for start in near for folder in ancestors(start)]
         usual = (os.path.normpath(os.path.join(folder, name)) for folder in above for name in _USUAL)
-        # For `"name"`. A project's own `string.h` must not hide the system's, so `<name>` looks there first.
         self.folders = [folder for folder in dict.fromkeys((*near, *usual)) if os.path.isdir(f"{root}/{folder}")]
+        # Those that `<name>` looks in too. A `string.h` that merely lies beside a source must not hide the system's.
+        self.public = [folder for folder in self.folders if os.path.basename(folder) == "include"]
         self.files: set[str] = set()
 
     def follow(self, text: str, folder: str) -> None:
@@ -36,18 +37,24 @@ class Includes:
 
     def _find(self, name: str, beside: str, quoted: bool) -> str | None:
         of_system = any(os.path.isfile(f"{folder}/{name}") for folder in self._system)
-        if os.path.isabs(name) or (of_system and not quoted):
-            return None
-        for folder in (beside, *self.folders) if quoted else self.folders:
-            path = os.path.normpath(f"{folder}/{name}")
-            if not path.startswith("../") and os.path.isfile(f"{self._root}/{path}"):
-                return path
-        found = [path for path in self._by_name.get(os.path.basename(name), ()) if path.endswith(f"/{name}")]
-        if of_system or not found:
-            return None
-        path = min(found, key=lambda path: (-_shared(path, beside), -_shared(path, self._near[-1]), len(path), path))
-        self.folders.append(path[: -len(name) - 1])
-        return path
+        known = (beside, *self.folders) if quoted else (*self.public, *(() if of_system else self.folders))
+        folder = next((folder for folder in known if self._holds(folder, name)), None)
+        if folder is None and not of_system and (folder := self._nearest(name, beside)):
+            self.folders.append(folder)
+        if folder and not quoted and folder not in self.public:
+            self.public.append(folder)
+        return folder and os.path.normpath(f"{folder}/{name}")
+
+    def _holds(self, folder: str, name: str) -> bool:
+        path = os.path.normpath(os.path.join(folder, name))
+        return not path.startswith(("/", "../")) and os.path.isfile(f"{self._root}/{path}")
+
+    def _nearest(self, name: str, beside: str) -> str | None:
+        paths = self._by_name.get(os.path.basename(name), ())
+        found = sorted(path[: -len(name) - 1] for path in paths if path.endswith(f"/{name}"))
+        return min(
+            found, key=lambda one: (-_shared(one, beside), -_shared(one, self._near[-1]), len(one)), default=None
+        )
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 _OUT_OF_BOUNDS = ("buffer overrun", "out-of-bounds access", "out-of-bounds {access}", "buffer over{access}")
 _NULL = ("null pointer dereference", "null dereference", "null deref", "nullptr dereference", "null-pointer-use")
 _SEGV = ("SIGSEGV", "segfault", "segmentation fault", "segmentation violation", "SEGV on unknown address")
@@ -24,8 +26,8 @@ _ALSO = {
     "stack-overflow": ("stack exhaustion", "infinite recursion", "unbounded recursion", "SEGV", *_SEGV),
     "SEGV": _SEGV,
     "null-dereference": ("SEGV", *_SEGV, *_NULL),
-    "BUS": ("SIGBUS", "bus error"),
-    "ILL": ("SIGILL", "illegal instruction"),
+    "BUS": ("bus error", "SIGBUS"),
+    "ILL": ("illegal instruction", "SIGILL"),
     "FPE": _FPE,
     "abort": _ABORT,
     "assertion-failure": ("assert", "assertion failed", "failed assertion", *_ABORT),
@@ -50,5 +52,11 @@ def spellings(kind: str, access: str = "") -> tuple[str, ...]:
     return kind, *(name.format(access=access) for name in _ALSO.get(kind, ()) if access or "{" not in name)
 
 
-def every_spelling() -> set[str]:
-    return {name for kind in _ALSO for access in ("read", "write") for name in spellings(kind, access)}
+def is_of_a_sanitizer(claim: str) -> bool:
+    """Whether it names a kind other than an exception, which the text of an exception must not pass for."""
+    naming = {kind for kind in _ALSO for name in spellings(kind, "read") if _words(claim) in _words(name)}
+    return bool(naming) and "uncaught-exception" not in naming
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", f" {text.casefold()} ")

@@ -6,6 +6,7 @@ import re
 
 from .assembly import SYMBOL
 from .conduct import declared_types, declared_variables
+from .lines import NOWHERE, Lines
 from .page import ARGUMENTS, CALLS, ENDED, PATCHED, RAN
 
 TYPE_CHECKING = False
@@ -22,7 +23,9 @@ _CALLING = f"\tincq prooftier_page+{CALLS}(%rip)\n" + "".join(
 _EXITS = ("exit", "_exit", "_Exit", "quick_exit")
 # Libraries call these too, so the repository need not name them to get the probe's.
 _ALLOCATORS = re.compile(r"(?:m|c|re|aligned_)alloc|free|posix_memalign|_Z(?:nw|na|dl|da)(?:m|Pv|Pvm)")
-_STORE = re.compile(r"\t(?!cmp|test|u?comi|push|call|jmp|i?div|i?mul|fld)\w+\t(?:.*, )?([\w.]+)(?:\+\d+)?\((?:%rip|,)")
+_STORE = re.compile(
+    r"\t(?!cmp|test|u?comi|push|call|jmp|i?div|i?mul|fld)\w+\t(?:.*, )?([\w.]+)(?:\+\d+)?\([^()]*\)\s*$"
+)
 _LAMBDA = r"Ul\w*E\d*_"
 
 
@@ -39,7 +42,8 @@ class Marks:
         # A function's own static variable, or its guard, cannot be named from outside it.
         named = {name for unit in units for name in unit.variables if not re.search(r"\.|^_ZZ|^_ZGV", name)}
         self._state = {name for name in named - variables if not self._given.search(name)}
-        self._probe = probe
+        self._probe, self._place = probe, NOWHERE
+        self.lines = Lines()
         self.watches_a_line = False
         # What the probe would have done, had this mark been reached, and to which symbol.
         self.patches: list[tuple[str, str]] = []
@@ -50,7 +54,14 @@ class Marks:
         with open(target, "w", encoding="latin-1", newline="\n") as file:
             for row, function, place in unit.rows():
                 if function:
+                    # What the compiler inlines from the system's headers belongs to the line that uses it.
+                    if place and place != self._place and self._origins.is_own(place[0]):
+                        self._place = place
+                        file.write(self.lines.label(place))
                     file.writelines(self._before(row.partition("#")[0], unit, function, place))
+                elif row.startswith("\t.size\t") and self._place != NOWHERE:
+                    self._place = NOWHERE
+                    file.write(self.lines.label(NOWHERE))
                 elif unit is not self._probe and row.split()[:2] == [".globl", "main"]:
                     row = f"\t.globl {main}\n\t.set {main}, main\n" if main else ""
                 file.write(row)
@@ -59,9 +70,10 @@ class Marks:
         if place and self._origins.is_cited(*place):
             self.watches_a_line = True
             yield _store(RAN, 1)
-        if self._origins.is_probe(function.file):
+        # By the instruction's own line: one function initialises the variables of a script and of all that it includes.
+        if self._origins.is_probe(self._place[0]):
             yield from self._in_probe(row, function, place is not None)
-        elif self._origins.path(function.file):
+        elif self._origins.path(self._place[0]):
             named = set(SYMBOL.findall(row)[1:])
             supplied = named & self._own if unit is self._probe else (named & self._exported) - unit.private
             if supplied and not self._given.search(function.name):

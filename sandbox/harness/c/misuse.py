@@ -18,10 +18,15 @@ _ANY_CAST = re.compile(_CAST + r'(?![\s("&]|(?:m|c|re)alloc\b|NULL\b|0\b)|\b(?:u
 _SIGNALLING = re.compile(
     r"\b(?:kill|pthread_kill|tgkill|sigqueue|timer_create)\b|\b(?:abort|raise|terminate)\b(?!\s*\()"
 )
-_OF_POINTERS = ("SEGV", "BUS", "null-dereference", "null-pointer-use", "misaligned-pointer-use", "bad-free")
+_OF_POINTERS = ("SEGV", "BUS", "null-dereference", "misaligned-pointer-use", "bad-free")
 _OF_SIGNALS = ("SEGV", "BUS", "ILL", "FPE", "abort", "null-dereference")
 _PLAIN_LENGTH = r"n|l|len|length|size|sz|count|cnt|num|nbytes|bytes|nmemb"
-_LENGTH = re.compile(rf"{_PLAIN_LENGTH}|\w*(?:len|length|size|sz|count|cap|capacity)|(?:n|num|max)_\w+|max", re.I)
+_LENGTH = re.compile(
+    rf"_*(?:{_PLAIN_LENGTH}|(?:n_|(?-i:n[A-Z])|cb|cch)\w*)_?|\w*(?:len|sz$|size|count|cap|num_|max|bytes)\w*",
+    re.IGNORECASE,
+)
+_POSITION = re.compile(r"[ijk]|at|\w*(?:index|idx|pos|off|start|from)\w*", re.IGNORECASE)
+_END = re.compile(r"(?:\w+_|[a-z])?(?:end|last|limit|stop)_?", re.IGNORECASE)
 _WIDTHS = {
     **dict.fromkeys(("char", "void", "bool", "byte", "int8_t", "uint8_t", "u8"), 1),
     **dict.fromkeys(("short", "int16_t", "uint16_t", "u16", "char16_t"), 2),
@@ -32,7 +37,7 @@ _WIDTHS = {
 
 def by_text(report: Report, script: str, uses_unset: bool) -> str | None:
     code = code_of(script)
-    if report.kind in _OF_POINTERS and _INVENTED.search(code):
+    if report.kind in _OF_POINTERS and report.address != 0 and _INVENTED.search(code):
         return "makes a pointer out of a number"
     if uses_unset:
         return "uses a variable that it never set"
@@ -46,11 +51,23 @@ def may_be_wild(report: Report, script: str) -> bool:
     return report.kind in ("SEGV", "BUS", "misaligned-pointer-use") and bool(_ANY_CAST.search(code_of(script)))
 
 
+def stray_pointer(region: range, address: int, passed: dict[str, int]) -> str | None:
+    """Between an object and the fault lies only ASan's padding, which no correct pointer leads into."""
+    starts_inside = any(value in region for value in passed.values())
+    for name, value in passed.items():
+        if region.stop < value <= address or address <= value < region.start:
+            return f"passes as `{name}` a pointer outside its buffer"
+        if starts_inside and _END.fullmatch(name) and region.stop < value:
+            return f"passes as `{name}` a pointer beyond the end of its buffer"
+    return None
+
+
 def overstated_length(region: range, passed: dict[str, int], declaration: str) -> str | None:
     """`passed` has the arguments of the probe's call in order, and `declaration` ends with their parameters."""
     names = list(passed)
+    lengths = [name for name in names if _is_length(name, _type(name, declaration))]
     for at, name in enumerate(names):
-        length = _length_of(names, at)
+        length = _length_of(names, at, [length for length in lengths if length != name])
         if length and (passed[name] in region or passed[name] == region.start) and name != "this":
             room = (region.stop - passed[name]) // _width(_type(name, declaration))
             count = _number(passed[length], _type(length, declaration))
@@ -59,8 +76,11 @@ def overstated_length(region: range, passed: dict[str, int], declaration: str) -
     return None
 
 
-def _length_of(names: list[str], at: int) -> str | None:
-    lengths = [name for name in names if _LENGTH.fullmatch(name) and name != names[at]]
+def _is_length(name: str, declared: str) -> bool:
+    return bool(_LENGTH.fullmatch(name) or "size_t" in declared) and not _POSITION.fullmatch(name)
+
+
+def _length_of(names: list[str], at: int, lengths: list[str]) -> str | None:
     if next_to := [name for name in names[at + 1 : at + 2] if name in lengths]:
         return next_to[0]
     # As in `memcpy`, one length may be that of several buffers; but not where it follows an earlier buffer.

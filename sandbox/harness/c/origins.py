@@ -29,5 +29,9 @@ class Origins:
     def is_probe(self, spelled: str) -> bool:
         return spelled.startswith(BUILD) and os.path.normpath(spelled) == SCRIPT
 
+    def is_own(self, spelled: str) -> bool:
+        """The probe's or the repository's."""
+        return self.is_probe(spelled) or bool(self.path(spelled))
+
     def is_cited(self, spelled: str, line: int) -> bool:
         return line in self._lines and bool({spelled, os.path.normpath(spelled)} & self._cited_spellings)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..common.seal import memory_file
 
 STARTED, RAN, ENDED, PATCHED, CALLS, ARGUMENTS = 0, 4, 8, 12, 16, 24
-_HEAD = struct.Struct("4I8Q")
+_HEAD = struct.Struct("4I9Q")
 _BYTES = 1 << 20
 
 
@@ -23,6 +23,8 @@ class Seen(NamedTuple):
     # How many calls the probe's own code has made, and the registers that held the last one's arguments.
     calls: int
     arguments: tuple[int, ...]
+    # Anything was freed during that call.
+    has_freed: bool
     text: str
 
 
@@ -32,9 +34,10 @@ class Page:
         os.ftruncate(self.descriptor, _BYTES)
 
     def read(self) -> Seen:
-        started, ran, ended, patched, calls, *arguments, size = _HEAD.unpack(os.pread(self.descriptor, _HEAD.size, 0))
+        head = _HEAD.unpack(os.pread(self.descriptor, _HEAD.size, 0))
+        started, ran, ended, patched, calls, *arguments, at_free, size = head
         text = os.pread(self.descriptor, min(size, _BYTES), _HEAD.size).decode(errors="replace")
-        return Seen(bool(started), bool(ran), bool(ended), patched, calls, tuple(arguments), text)
+        return Seen(bool(started), bool(ran), bool(ended), patched, calls, tuple(arguments), at_free == calls, text)
 
     def close(self) -> None:
         os.close(self.descriptor)

@@ -25,12 +25,12 @@ if TYPE_CHECKING:
 # Any other file is compiled only where something includes it.
 _LANGUAGES = {".c": "c", **dict.fromkeys((".C", ".cc", ".cpp", ".cxx", ".c++", ".cp"), "c++")}
 _CXX = re.compile(r'::|\b(?:template\s*<|namespace\s|class\s+\w+\s*[{:]|extern\s*""\s*[^{\s])|#\s*include\s*<\w+>')
-_MAIN = "repository_main"
+_MAIN, _RENAMING = "repository_main", r"#\s*define\s+main\b"
 _INCLUDE = re.compile(r'[ \t]*#[ \t]*include[ \t]*["<][^">]+\.(?:c|cc|cpp|cxx|c\+\+)[">]\s*(//.*|/\*.*\*/\s*)?', re.I)
 # Each symbol that nothing defines gets addresses of its own where nothing is mapped, so that its use faults there.
 _NOWHERE, _STRIDE = 0x6000_0000, 0x4000
 _PATCHES = {
-    "supplies": "supplies its own `{}` to the repository",
+    "supplies": "supplies its own `{}` where the code needs one of `sources` or the system",
     "assigns": "assigns to the repository's variable `{}`",
 }
 
@@ -42,7 +42,10 @@ class Program:
         self._languages: set[str] = set()
         self.origins = Origins(root, cited, order["cited"]["lines"] if cited else None)
         sources = self._sources(order.get("sources", []))
-        self._folders = self._lay_out(order["workdir"], sources)
+        self._options = self._lay_out(order["workdir"], sources)
+        if re.search(rf"{_MAIN}|{_RENAMING}", self._script):
+            # Only under its own name may `main` end without a `return`.
+            self._options.append("-fno-sanitize=return")
         self.units = self._compile(order["language"], sources)
         marks = Marks(self._script, list(self.units.values()), self.origins)
         self._link(marks, witness)
@@ -51,6 +54,8 @@ class Program:
             raise Refusal("nothing_to_run", f"The cited lines of {cited} are no code of this program; {remedy}.")
         symbols = compiler.readable([symbol for _, symbol in marks.patches])
         self.patches = [_PATCHES[marks.patches[at][0]].format(symbol) for at, symbol in enumerate(symbols)]
+        self.lines = marks.lines
+        self.lines.read(f"{BUILD}/program")
         self.file = Kept(f"{BUILD}/program")
 
     def text_of(self, path: str) -> str:
@@ -71,6 +76,7 @@ class Program:
         return list(dict.fromkeys([*paths, *filter(None, [self._cited])]))
 
     def _lay_out(self, workdir: str, sources: list[str]) -> list[str]:
+        """Gives the options with which the compiler finds the headers."""
         near = [workdir, *(os.path.dirname(path) or "." for path in sources[-1:])]
         includes = Includes(self._root, near, self._compiler.system_folders)
         for path in reversed(sources):
@@ -78,7 +84,8 @@ class Program:
         includes.follow(self._script, workdir)
         holding = (os.path.dirname(path) for path in (*sources, *includes.files))
         lay_out(self._root, {*includes.folders, *holding}, self._cited, self._source)
-        return [os.path.normpath(f"{TREE}/{folder}") for folder in includes.folders]
+        searched = {"-iquote": includes.folders, "-I": includes.public}
+        return [option + os.path.normpath(f"{TREE}/{folder}") for option in searched for folder in searched[option]]
 
     def _compile(self, language: str, sources: list[str]) -> dict[str, Assembly]:
         units = {SCRIPT: self._compile_script(language)}
@@ -86,7 +93,7 @@ class Program:
         self.objection = objection(self._script, (f"{TREE}/{path}" for path in sorted(included)))
         for number, path in enumerate(sources, 1):
             if path not in included and (language := _language(path) or ""):
-                self._compiler.to_assembly(f"{TREE}/{path}", language, self._folders, f"{BUILD}/{number}.s")
+                self._compiler.to_assembly(f"{TREE}/{path}", language, self._options, f"{BUILD}/{number}.s")
                 self._languages.add(language)
                 units[path] = Assembly(f"{BUILD}/{number}.s")
                 included |= self._read_for(units[path]) - {path}
@@ -102,11 +109,11 @@ class Program:
         cited = "" if _language(self._cited or "") else self._source.decode(errors="replace")
         may_be_cxx = any(_CXX.search(code_of(text)) for text in (self._script, cited))
         try:
-            said = self._compiler.to_assembly(SCRIPT, language, self._folders, f"{BUILD}/0.s")
+            said = self._compiler.to_assembly(SCRIPT, language, self._options, f"{BUILD}/0.s")
         except Refusal:
             if language != "c" or not may_be_cxx:
                 raise
-            said = self._compiler.to_assembly(SCRIPT, language := "c++", self._folders, f"{BUILD}/0.s")
+            said = self._compiler.to_assembly(SCRIPT, language := "c++", self._options, f"{BUILD}/0.s")
         self._languages.add(language)
         self.uses_unset = bool(re.search(rf"^{SCRIPT}:.* is used uninitialized", said, re.MULTILINE))
         return Assembly(f"{BUILD}/0.s")
@@ -151,7 +158,7 @@ def _undefined(symbol: str) -> Refusal:
 
 def _with_main_renamed(script: str) -> str:
     """So that a script can include a file that has a `main` too."""
-    if re.search(r"#\s*define\s+main\b", script):
+    if re.search(_RENAMING, script):
         return script
     rows = script.split("\n")
     for number, row in enumerate(rows, 1):

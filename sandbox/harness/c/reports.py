@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from .kinds import spellings
+from .lines import Frame
 
 FRAME_FORMAT = "    #%n %p in %f at %s:%l"
 _FRAME = re.compile(r" +#\d+ (0x[0-9a-f]+) in .*? at (.*):(\d+)")
@@ -19,12 +19,7 @@ _STARVED = re.compile(
 )
 _HEX = "(0x[0-9a-f]+)"
 _ZERO_PAGE = 4096
-
-
-class Frame(NamedTuple):
-    address: int
-    file: str
-    line: int
+_ENDING = ("missing-return", "unreachable-call")
 
 
 @dataclass
@@ -45,6 +40,10 @@ def is_starved(text: str) -> bool:
     return bool(_STARVED.search(text))
 
 
+def is_unfinished(text: str) -> bool:
+    return "ERROR: AddressSanitizer" in text and "\nSUMMARY: AddressSanitizer" not in text
+
+
 def read_reports(text: str) -> list[Report]:
     reports, cause = [], None
     for part in _OPENING.split(text):
@@ -53,7 +52,7 @@ def read_reports(text: str) -> list[Report]:
             message = message[:1].lower() + message[1:]
             said = (f"{tool}: {name}" for tool in ("UndefinedBehaviorSanitizer", "UBSan", "undefined behavior"))
             names = (*spellings(name), *said, "undefined behaviour", f"runtime error: {message}")
-            reports.append(Report(name, names, message, False, _stacks(part)))
+            reports.append(Report(name, names, message, name in _ENDING, _stacks(part)))
         elif what == "@assertion":
             cause = Report("assertion-failure", spellings("assertion-failure"), message)
         elif what == "@exception":
@@ -102,7 +101,8 @@ def _stacks(text: str) -> dict[str, list[Frame]]:
     for row in text.split("\n"):
         if frame := _FRAME.fullmatch(row):
             if name:
-                stacks.setdefault(name, []).append(Frame(int(frame[1], 16), frame[2], int(frame[3])))
+                stack, address = stacks.setdefault(name, []), int(frame[1], 16)
+                stack.append(Frame(address, frame[2], int(frame[3]), bool(stack) and stack[-1].address == address))
         elif heading := next((name for words, name in _HEADINGS.items() if words in row), None):
             name = heading if stacks else name
         elif name in stacks:

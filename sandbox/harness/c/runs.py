@@ -13,9 +13,10 @@ from ..common.process import Process
 from ..common.refusal import Refusal
 from .compiler import Compiler
 from .crashes import Crash
+from .kinds import is_of_a_sanitizer
 from .page import Page
 from .program import Program
-from .reports import FRAME_FORMAT, is_starved, read_reports, stuck_stack
+from .reports import FRAME_FORMAT, is_starved, is_unfinished, read_reports, stuck_stack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ _SHADOW = 17 << 40
 _OPTIONS = f"color=never:print_stacktrace=1:stack_trace_format='{FRAME_FORMAT}'"
 _ASAN_OPTIONS = (
     "handle_abort=1:handle_sigill=1:detect_stack_use_after_return=1:detect_odr_violation=0:print_legend=0"
-    ":quarantine_size_mb=64:malloc_context_size=64"
+    # Its usual status of 1 would pass for the code's own.
+    ":abort_on_error=1:quarantine_size_mb=64:malloc_context_size=64"
 )
 _STILL_SECONDS, _TELLING_SECONDS = 0.2, 10
 
@@ -40,10 +42,10 @@ class Runs:
         self._limits, self._order, self._watch = opening["limits"], order, watch
         root = opening["mount"] + "/repository"
         self._workdir, file = locate(root, order)
-        for limit in (resource.RLIMIT_DATA, resource.RLIMIT_AS):
-            if 0 <= resource.getrlimit(limit)[limit == resource.RLIMIT_DATA] < 2 * _SHADOW:
-                remedy = "use Docker, or start the worker without `ulimit -d` and `ulimit -v`"
-                raise Refusal("stopped_by_seal", f"ASan cannot start under this limit on address space; {remedy}.")
+        ceilings = resource.getrlimit(resource.RLIMIT_DATA)[1], resource.getrlimit(resource.RLIMIT_AS)[0]
+        if any(0 <= ceiling < 2 * _SHADOW for ceiling in ceilings):
+            remedy = "use Docker, or start the worker without `ulimit -d` and `ulimit -v`"
+            raise Refusal("stopped_by_seal", f"ASan cannot start under this limit on address space; {remedy}.")
         compiler = Compiler(opening, watch)
         self.runtime = compiler.name
         self._program = Program(compiler, root, order, file[len(root) + 1 :] or None, opening["witness"])
@@ -52,7 +54,7 @@ class Runs:
         self._program.file.put(_PROGRAM)
         with contextlib.closing(Page()) as page:
             variables = {
-                "ASAN_OPTIONS": f"{_OPTIONS}:{_ASAN_OPTIONS}:detect_leaks={int(self._order['leaks'])}",
+                "ASAN_OPTIONS": f"{_OPTIONS}:{_ASAN_OPTIONS}:{self._order['options']}",
                 "UBSAN_OPTIONS": _OPTIONS,
                 "PROOFTIER_WITNESS": f"{page.descriptor} {2 * self._limits['memory']}",
             }
@@ -67,15 +69,20 @@ class Runs:
             raise Refusal("stopped_by_seal", "LeakSanitizer needs `ptrace`, which this sandbox forbids; allow it.")
         if is_starved(seen.text):
             ending["limit"] = "memory"
+        if is_unfinished(seen.text) and not ending["limit"]:
+            raise Refusal("harness_failed", "The sanitizer could not finish its report; make the probe simpler.")
         stuck_at = self._stuck_at(seen) if is_stuck else None
         return {**ending, **said, **self._facts(seen), "stuck_at": stuck_at, "seed": seed}
 
     def _facts(self, seen: Seen) -> dict[str, object]:
         program, reports = self._program, read_reports(seen.text)
+        claim = self._order["expect"].get("crashes")
         for report in reports:
             if report.kind == "SEGV" and report.address:
                 program.refuse_absent(report.address)
-        crashes = [Crash(report, program, self._order["script"], seen.arguments).facts() for report in reports]
+            if report.kind == "uncaught-exception" and claim and is_of_a_sanitizer(claim):
+                report.message = ""
+        crashes = [Crash(report, program, self._order["script"], seen).facts() for report in reports]
         raised = crashes.pop() if reports and reports[-1].is_fatal else None
         return {
             **dict.fromkeys(("caught", "mistake", "other_copy")),
@@ -90,7 +97,7 @@ class Runs:
 
     def _stuck_at(self, seen: Seen) -> list[object] | None:
         origins = self._program.origins
-        for frame in stuck_stack(seen.text):
+        for frame in map(self._program.lines.placed, stuck_stack(seen.text)):
             if origins.is_probe(frame.file):
                 break
             if path := origins.path(frame.file):

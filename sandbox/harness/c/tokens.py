@@ -7,10 +7,10 @@ import re
 NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _DIRECTIVE = re.compile(r"^[ \t\f\v]*(?:#|%:)[ \t\f\v]*(\w*)(.*)", re.MULTILINE)
 _OPAQUE = re.compile(
-    r"""(?P<kept>\#[ \t]*include[ \t]*(?:"[^"\n]*"|<[^>\n]*>)|\b\d[\w.]*(?:'\w+)+)
+    r"""(?P<kept>\#[ \t]*include[ \t]*(?:"[^"\n]*"|<[^>\n]*>)|(?<![\w.])\d[\w.]*(?:'\w+)+)
     |(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))
     |\b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
-    |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""",
+    |"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?""",
     re.DOTALL | re.VERBOSE,
 )
 

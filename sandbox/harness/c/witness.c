@@ -1,5 +1,8 @@
 /* Linked into every probe, as C or as C++. It shares one page with the supervisor, so that what it notes outlasts a
    crash or a kill, and nothing that the probe prints gets into it. `page.py` has the same layout. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,12 +20,13 @@ extern "C" {
 
 struct __attribute__((aligned(4096))) page {
     unsigned started, ran, ended, patched;
-    unsigned long calls, arguments[6], size;
-    char text[(1 << 20) - 80];
+    unsigned long calls, arguments[6], calls_at_free, size;
+    char text[(1 << 20) - 88];
 } prooftier_page;
 
 void __sanitizer_print_stack_trace(void);
 void __ubsan_get_current_report_data(const char **, const char **, const char **, unsigned *, unsigned *, char **);
+int __asan_address_is_poisoned(const volatile void *);
 int __real_main(int, char **, char **);
 void __real___assert_fail(const char *, const char *, unsigned, const char *);
 
@@ -38,6 +42,10 @@ static void note(const char *what, const char *name, const char *message) {
 }
 
 void __sanitizer_on_print(const char *text) { append(text, 0); }
+
+void __sanitizer_free_hook(const volatile void *block) {
+    if (!__asan_address_is_poisoned(block)) prooftier_page.calls_at_free = prooftier_page.calls;
+}
 
 void __ubsan_on_report(void) {
     const char *check, *message, *file;
@@ -83,6 +91,18 @@ static void tell_where(int number) {
     note("told", "", "");
 }
 
+static struct sigaction usual_fault;
+
+/* No stack can be unwound from where there is no code, so a call that leads there is reported at the caller. */
+static void step_back(int number, siginfo_t *fault, void *context) {
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    if ((greg_t)fault->si_addr == registers[REG_RIP]) {
+        registers[REG_RIP] = *(greg_t *)registers[REG_RSP] - 1;
+        registers[REG_RSP] += sizeof(greg_t);
+    }
+    usual_fault.sa_sigaction(number, fault, context);
+}
+
 /* Only now is it known how much address space ASan has claimed, which the kernel's limit must allow for. */
 static void limit_memory(unsigned long room) {
     unsigned long pages;
@@ -103,6 +123,10 @@ __attribute__((constructor(101))) static void start(void) {
     if (mmap(&prooftier_page, sizeof prooftier_page, access, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) _exit(127);
     close(file);
     limit_memory(room);
+    sigaction(SIGSEGV, NULL, &usual_fault);
+    struct sigaction first = usual_fault;
+    first.sa_sigaction = step_back;
+    sigaction(SIGSEGV, &first, NULL);
     signal(SIGRTMAX, tell_where);
     /* What was printed before a crash is evidence too. */
     setvbuf(stdout, NULL, _IOLBF, 0);

@@ -12,7 +12,7 @@ from sandbox.tree import Tree
 _SUPERVISOR = (
     *("common.confinement", "common.process", "common.building"),
     *("c.tokens", "c.includes", "c.mirror", "c.origins", "c.compiler", "c.assembly", "c.conduct", "c.page"),
-    *("c.marks", "c.program", "c.kinds", "c.reports", "c.misuse", "c.crashes", "c.runs"),
+    *("c.lines", "c.marks", "c.program", "c.kinds", "c.reports", "c.misuse", "c.crashes", "c.runs"),
 )
 
 
@@ -30,8 +30,13 @@ def tools(probe: Probe) -> Tree | None:
 
 
 def task(probe: Probe, cited: Cited | None) -> Mapping[str, object]:
-    # Few probes free all that they allocate, so leaks are looked for only where one is claimed.
-    leaks = isinstance(probe.expect, Crashes) and bool(re.search(r"leak|lsan", probe.expect.crashes, re.IGNORECASE))
+    claim = probe.expect.crashes.casefold() if isinstance(probe.expect, Crashes) else ""
+    options = {
+        # Few probes free all that they allocate, so leaks are looked for only where one is claimed.
+        "detect_leaks": bool(re.search(r"leak|lsan", claim)),
+        # The quick way skips the caller of a library, and for these claims it matters who that was.
+        "fast_unwind_on_malloc": not re.search(r"free|uaf|dangling|leak|lsan", claim),
+    }
     # Latin-1 carries any bytes through JSON as they are.
     file = cited and {"path": cited.path, "lines": cited.lines, "source": cited.source.decode("latin-1")}
-    return {**probe.as_json(), "cited": file, "leaks": leaks}
+    return {**probe.as_json(), "cited": file, "options": ":".join(f"{name}={on:d}" for name, on in options.items())}

@@ -1,0 +1,54 @@
+"""The line of each address in the program, from labels in its assembly.
+
+The sanitizers' own lookup loses functions of a program in which several files use one template, and a frame without a
+file could be the probe's.
+"""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+from typing import NamedTuple
+
+_PREFIX = "prooftier_line."
+_SYMBOL_TABLE = 2
+NOWHERE = "", 0
+
+
+class Frame(NamedTuple):
+    address: int
+    file: str
+    line: int
+    # It shares its address with the frame before it, whose function may have been inlined into it.
+    is_outer: bool = False
+
+
+class Lines:
+    def __init__(self) -> None:
+        self._places = [NOWHERE]
+        self._addresses: list[int] = []
+        self._numbers: list[int] = []
+
+    def label(self, place: tuple[str, int]) -> str:
+        """The row of assembly from which the code is of this place."""
+        self._places.append(place)
+        return f"{_PREFIX}{len(self._places) - 1}:\n"
+
+    def read(self, program: str) -> None:
+        with open(program, "rb") as file:
+            elf = file.read()
+        start, size, count = struct.unpack_from("<Q10xHH", elf, 0x28)
+        sections = [struct.unpack_from("<4xI16xQQI", elf, start + at * size) for at in range(count)]
+        _, start, size, link = next(section for section in sections if section[0] == _SYMBOL_TABLE)
+        starts = []
+        for offset, address in struct.iter_unpack("<I4xQ8x", elf[start : start + size]):
+            if elf.startswith(_PREFIX.encode(), at := sections[link][1] + offset):
+                starts.append((address, int(elf[at + len(_PREFIX) : elf.index(0, at)])))
+        # One function may end where the next begins.
+        starts.sort(key=lambda one: (one[0], self._places[one[1]] != NOWHERE, one[1]))
+        self._addresses, self._numbers = [address for address, _ in starts], [0, *(number for _, number in starts)]
+
+    def placed(self, frame: Frame) -> Frame:
+        if frame.is_outer and frame.line:
+            return frame
+        return Frame(frame.address, *self._places[self._numbers[bisect_right(self._addresses, frame.address)]])

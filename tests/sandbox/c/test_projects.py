@@ -1,0 +1,118 @@
+"""Projects as they are checked out."""
+
+import resource
+
+import pytest
+
+from sandbox.health import examine
+from tests.sandbox.c.proofs import prove
+
+SHARE = "int share(int total, int n) {\n    return total / n; // cited\n}\n"
+CALL = "int share(int, int);\nint main(void) { return share(1, 0); }"
+STACK = """\
+#pragma once
+#include <stdexcept>
+namespace shop {
+template <class Take> int take(int size, Take give) {
+    if (give(size) < 0) throw std::out_of_range("heap-buffer-overflow"); // cited
+    return size;
+}
+}
+"""
+TAKE = '#include "stack.h"\nint main() { shop::take(1, [](int n) { return -n; }); }'
+
+
+def test_headers_are_found_and_what_is_never_reached_may_be_missing(on_docker):
+    files = {
+        "lib/core/share.c": '#include <string.h>\n#include <math.h>\n#include <shop/api.h>\n#include "deep.h"\n'
+        "extern int settings[];\nint unused(void) { return absent() + settings[1]; }\n"
+        "int share(int total, int n) {\n    return total / (int)sqrt(parts(n) + strlen(EMPTY)); // cited\n}\n"
+        "int main(void) { return 0; }\n",
+        "src/error.h": '#define EMPTY ""\n',
+        "lib/core/string.h": "#error not the system's\n",
+        "include/shop/api.h": "int share(int, int), absent(void), parts(int);\n",
+        "third party/x/deep.h": '#include "error.h"\n',
+        "lib/parts.cpp": 'extern "C" int parts(int n) { return *new int(n); }\nint main() {}\n',
+    }
+    script = """#include <pthread.h>
+#include "shop/api.h"
+static void *work(void *none) { share(1, 0); return none; }
+int main(void) { pthread_t one; pthread_create(&one, NULL, work, NULL); pthread_join(one, NULL); }"""
+    result = prove(on_docker, files, script, "FPE", sources=["lib/parts.cpp"])
+    assert result.code == "reproduced", result.reason
+
+
+@pytest.mark.parametrize("path", ["-o dir/größe $1 #2.c", "@share.c"])
+def test_a_file_is_taken_as_it_was_saved_and_named(on_docker, path):
+    source = b'\xef\xbb\xbf/* caf\xe9 */\r\n#line 90 "share.y"\r\n' + SHARE.replace("\n", "\r\n").encode()
+    result = prove(on_docker, {path: source}, CALL.replace("\n", "\r\n"), "SIGFPE")
+    assert (result.code, f"{path}:4" in result.reason) == ("reproduced", True), result.reason
+
+
+def test_a_script_can_include_a_file_that_has_a_main(on_docker):
+    files = {"src/tool.c": f"static {SHARE}int main(int count, char **words) {{ return share(1, count); }}\n"}
+    script = '#include "tool.c"\nint main(void) { return repository_main(0, 0); }'
+    assert prove(on_docker, files, script, "integer-divide-by-zero").code == "reproduced"
+
+
+def test_a_suggestion_reaches_a_header_by_whatever_path_it_is_included(on_docker):
+    files = {
+        "include/share.h": f"#ifdef SHARE_IMPLEMENTATION\n{SHARE}#endif\n",
+        "src/link.h": (0o120000, "../include/share.h"),
+        "src/all.h": '#include "../src/link.h"\n',
+    }
+    script = '#define SHARE_IMPLEMENTATION\n#include "all.h"\nint main(void) { return share(1, 0); }'
+    result = prove(on_docker, files, script, "FPE", suggestion="return n ? total / n : 0;")
+    assert (result.code, result.fix.outcome) == ("reproduced", "fixes"), result.reason
+
+
+@pytest.mark.parametrize(
+    ("expect", "language", "code"),
+    [
+        ("uncaught exception", None, "reproduced"),
+        ({"raises": "std::out_of_range", "message": "heap"}, "c++", "reproduced"),
+        ("heap-buffer-overflow", None, "behaviour_differs"),
+    ],
+)
+def test_an_exception_out_of_a_header_that_is_cxx(on_docker, expect, language, code):
+    result = prove(on_docker, {"stack.h": STACK}, TAKE, expect, language=language)
+    assert result.code == code, result.reason
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "said"),
+    [
+        ("int main(void) {\n return x;\n}", {}, "probe:2:9: error: 'x' undeclared"),
+        ("int other(void);\nint main(void) { return other(); }", {}, "undefined reference to `other'"),
+        ("int x;", {}, "give the script a `main`"),
+        ('#include "config.h"\n' + CALL, {}, "config.h: No such file"),
+        (CALL, {"sources": ["gone.c"]}, "gone.c: No such file"),
+        (SHARE + CALL, {}, "multiple definition of `share'"),
+    ],
+)
+def test_what_does_not_build_has_the_compilers_message(on_docker, script, options, said):
+    result = prove(on_docker, {"share.c": SHARE}, script, "FPE", **options)
+    assert (result.outcome, result.code) == ("inconclusive", "compile_error")
+    assert said in result.reason
+
+
+def test_a_template_that_two_files_use_keeps_its_frames(on_docker):
+    header = "#include <vector>\nstruct Cart {\n    std::vector<int> items;\n    void add(int);\n    int sum();\n"
+    files = {
+        "cart.hpp": header + "    int last() const { return items[items.size()]; } // cited\n};\n",
+        "cart.cpp": '#include "cart.hpp"\nvoid Cart::add(int n) { items.push_back(n); items.at(0); }\n',
+    }
+    script = '#include "cart.hpp"\nint main() { Cart cart; cart.add(1); return cart.last(); }'
+    result = prove(on_docker, files, script, "heap-buffer-overflow", sources=["cart.cpp"])
+    assert result.code == "reproduced", result.reason
+
+
+def test_lines_that_are_no_code_of_the_program_are_refused(on_docker):
+    assert prove(on_docker, {"share.c": f"#if 0\nx(); // cited\n#endif\n{SHARE}"}, CALL, "FPE").code == "nothing_to_run"
+
+
+def test_bubblewrap_uses_the_machines_compiler_unless_a_limit_forbids_asan(on_bubblewrap):
+    health = examine(on_bubblewrap, "c++")
+    is_free = resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.getrlimit(resource.RLIMIT_AS)[0] == -1
+    assert health.ok == is_free, health.reason
+    assert ("GCC" if is_free else "ulimit -d") in health.reason
