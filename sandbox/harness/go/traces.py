@@ -45,13 +45,17 @@ class Trace:
 
     def stuck(self) -> list[Frame]:
         """The stack of a call that the probe made and that is in the repository; a cited line's if there is one."""
-        calls = [self._own(stack) for stack in self.stacks if any(frame.is_probe for frame in stack)]
+        calls = [self._staying(stack) for stack in self.stacks if any(frame.is_probe for frame in stack)]
         for own in calls:
             functions = [frame.function for frame in own if frame.is_probe and not frame.is_creator]
             if len(set(functions)) < len(functions):
                 return []
-        inside = [own for own in calls if not own[0].is_probe]
+        inside = [own for own in calls if own and not own[0].is_probe]
         return next(filter(self.cited_lines, inside), inside[0] if inside else [])
+
+    def _staying(self, stack: list[Frame]) -> list[Frame]:
+        """A short callback spends most of its time in the hook by which it returns."""
+        return self._own(stack)[any(frame.function.endswith("/prooftier.Leave") for frame in stack) :]
 
     def _own(self, stack: list[Frame]) -> list[Frame]:
         return [frame for frame in stack if frame.is_probe or self._is_repository(frame)]

@@ -111,10 +111,11 @@ def test_a_deadlock_is_a_crash_and_a_hang(on_docker, quick_hangs):
 
 
 def test_an_endless_loop_counts_only_in_the_repository(on_docker, quick_hangs):
-    source = "package shop\nfunc F(n int) {\nfor n != 1 { // cited\nn += 2\n}\n}"
-    table = main("for _, n := range []int{1, 2} { shop.F(n) }")
+    source = "package shop\nfunc F(n int, goesOn func() bool) {\nfor n != 1 && goesOn() { // cited\nn += 2\n}\n}"
+    yes = "func yes() bool { return true }"
+    table = main("for _, n := range []int{1, 2} { shop.F(n, yes) }", yes)
     assert_code(prove(on_docker, source, table, HANGS, timeout=1), "reproduced")
-    assert_code(prove(on_docker, source, main("for { shop.F(-99999) }"), HANGS, timeout=0.5), "hang_in_probe")
+    assert_code(prove(on_docker, source, main("for { shop.F(-99, yes) }", yes), HANGS, timeout=0.5), "hang_in_probe")
 
 
 @pytest.mark.parametrize(
