@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 # More frames of the probe's than this, on a stack that overflowed, are a recursion of its own.
 _PLAIN_DEPTH = 8
 _DECLARATION_LINES = 12
+# From half of the usual stack to all of it. Further away is another thread's.
+_SPENT_STACK = range(4 << 20, 8 << 20)
 
 
 class Crash:
@@ -55,21 +57,25 @@ class Crash:
         return any(self._origins.is_cited(frame.file, frame.line) for frame in frames)
 
     def _misuse(self) -> str | None:
-        kind, region = self._report.kind, self._report.region
+        kind, region, address = self._report.kind, self._report.region, self._report.address
         if self._ends_in_probe(self._freed):
             return "freed that memory itself"
         if kind.startswith("stack-use-after") and self._ends_in_probe(self._owner):
             return "let a variable of its own go out of scope"
         if kind.endswith("-mismatch") and self._ends_in_probe(self._allocated):
             return "allocated that memory in another way than the code frees it"
+        if kind == "stack-overflow" and self._seen.depth in _SPENT_STACK:
+            return "had used most of the stack when it made its last call"
         passed, declaration = self._last_call()
+        if kind == "bad-free" and (name := next((name for name in passed if passed[name] == address), None)):
+            return f"passes as `{name}`, which the code frees, what was not allocated"
         # In a loop, two calls have the same stack.
         if self._freed and not (self._is_of_this_call(self._freed) and self._seen.has_freed):
             name = next((name for name, value in passed.items() if value in region), None)
             return name and f"passes as `{name}` what an earlier call of its own had freed"
         is_overrun = kind.endswith("buffer-overflow") or kind == "unknown-crash"
         if is_overrun and region and not (self._allocated and self._is_of_this_call(self._allocated)):
-            stray = stray_pointer(region, self._report.address or region.stop, passed)
+            stray = stray_pointer(region, address or region.stop, passed)
             return stray or overstated_length(region, passed, declaration)
         return None
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _CALLING = f"\tincq prooftier_page+{CALLS}(%rip)\n" + "".join(
     f"\tmovq %{register}, prooftier_page+{ARGUMENTS + 8 * number}(%rip)\n"
-    for number, register in enumerate(("rdi", "rsi", "rdx", "rcx", "r8", "r9"))
+    for number, register in enumerate(("rdi", "rsi", "rdx", "rcx", "r8", "r9", "rsp"))
 )
 _EXITS = ("exit", "_exit", "_Exit", "quick_exit")
 # Libraries call these too, so the repository need not name them to get the probe's.

@@ -20,8 +20,8 @@ extern "C" {
 
 struct __attribute__((aligned(4096))) page {
     unsigned started, ran, ended, patched;
-    unsigned long calls, arguments[6], calls_at_free, size;
-    char text[(1 << 20) - 88];
+    unsigned long calls, arguments[6], stack_at_call, stack_at_main, calls_at_free, size;
+    char text[(1 << 20) - 104];
 } prooftier_page;
 
 void __sanitizer_print_stack_trace(void);
@@ -61,6 +61,7 @@ void __wrap___assert_fail(const char *claim, const char *file, unsigned line, co
 }
 
 int __wrap_main(int count, char **words, char **variables) {
+    prooftier_page.stack_at_main = (unsigned long)__builtin_frame_address(0);
     int status = __real_main(count, words, variables);
     prooftier_page.ended = 1;
     return status;

@@ -98,6 +98,8 @@ def test_a_crash_through_the_cited_line_is_reproduced(on_docker, cite, body, kin
         ("destroy", "for (char *p = malloc(1);;) destroy(p);", "double-free", {}, "probe_misuses_code"),
         ("peek", "peek((struct box *)0xdead0);", "SEGV", {}, "probe_misuses_code"),
         ("sum", "int values[4] = {0}; sum(values, 5);", "stack-buffer-overflow", {}, "probe_misuses_code"),
+        ("destroy", "char one; destroy(&one);", "bad-free", {}, "probe_misuses_code"),
+        ("depth", "*(char *)alloca(8300000) = 1; depth(9000);", "stack-overflow", {}, "probe_misuses_code"),
         ("push", "used = 4; push(1);", "global-buffer-overflow", {}, "probe_patches_code"),
         ("table", "look_up(1);", "global-buffer-overflow", {"before": "#define ROOM 1"}, "probe_patches_code"),
         ("part", "per_part(1);", "FPE", {"after": "int elsewhere(void) { return 0; }"}, "probe_patches_code"),
