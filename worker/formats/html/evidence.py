@@ -15,7 +15,7 @@ _CONTROLS = {
     "knock_out": "Cited lines knocked out",
     "fix": "With the suggestion",
     "base": "On the base",
-    "restored": "Deleted lines put back",
+    "restored": "Cited lines as on the base",
 }
 _WITH_NO_VALUE = {"hangs": "hangs", "fails": "fails an assertion"}
 _LEXERS = {"c++": "cpp"}

@@ -26,7 +26,7 @@ _NEAREST_BYTES = 1_000
 # The labels of Conventional Comments.
 _LABELS: dict[Action | None, str] = {"needs verification": "question", "may be noise": "thought", "advisory": "nitpick"}
 # The fix and base controls have sentences of their own.
-_CONTROLS = {"knock_out": "With the cited lines knocked out", "restored": "With the deleted lines put back"}
+_CONTROLS = {"knock_out": "With the cited lines knocked out", "restored": "With the cited lines as on the base"}
 
 
 def comment(group: Sequence[JudgedFinding], *, with_place: bool, suggestion: tuple[JudgedFinding, str] | None) -> str:
