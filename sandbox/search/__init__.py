@@ -72,7 +72,13 @@ def _look(
         raise Fault("cited_file_unreadable", f"{brief(cited.path)} is over {size} MiB, too large to search.")
     given_back = min(max(seconds, 10), limits.GRACE_SECONDS / 2)
     whole = replace(probe, timeout=probe.timeout + 1.5 * seconds + given_back + _SETTLING_SECONDS)
-    order = {"seconds": seconds, "given_back": given_back, "seed": SEED, "text": text[:_TEXT_CHARACTERS]}
+    order = {
+        "seconds": seconds,
+        "import_seconds": probe.timeout,
+        "given_back": given_back,
+        "seed": SEED,
+        "text": text[:_TEXT_CHARACTERS],
+    }
     with open_session(backend, tree, whole, environment) as session:
         seal = session.seal
         runtime = session.assign({**language_named(probe.language).task(whole, cited), "search": order})

@@ -31,6 +31,14 @@ MEANT = {
         {"lib.py": "def f(a, b):\n    return a + b  # cited", "test_lib.py": "from lib import f\nf(1, 2)\nf('a', 'b')"},
         "TypeError",
     ),
+    "a template": ("def f(n: int, format='%d'):\n    return format % n  # cited", "TypeError"),
+    "an option that callers always add": (
+        {
+            "lib.py": "def f(rows, key=None):\n    return max(rows, key=key)  # cited",
+            "test_lib.py": "from lib import f\nf([1, 2])\nf([{'a': 1}, {'a': 2}], key=len)",
+        },
+        "TypeError",
+    ),
     "a callback": (
         {
             "lib.py": "def f(g, x):\n    return g(x)  # cited",

@@ -16,6 +16,10 @@ SHOWN = {
         "test_lib.py": TEST + "@pytest.mark.parametrize('a, b', [(1, 'ab')])\ndef test(a, b):\n    assert top(b)"
     },
     "a helper": {"tests/a.py": TEST + "def check(given):\n    top(given)\ndef test():\n    x = 'ab'\n    check(x)"},
+    "another module of the tests": {
+        "tests/data.py": "CASES = {'ab': 'a'}",
+        "tests/a.py": TEST + "from .data import CASES\nfor given, wanted in CASES.items():\n    top(given)",
+    },
     "a caller": {"app.py": "import lib\ndef _run(name: 'str | None'):\n    return name and lib.top(name)"},
 }
 
@@ -61,6 +65,11 @@ def test_a_regular_expression_gives_the_format(on_bubblewrap):
                 return float(found[1])  # cited
     """
     assert script_of(searched(on_bubblewrap, source, "ValueError")).endswith("width('size=<.>px;')")
+
+
+def test_a_long_input_is_written_as_a_repetition(on_bubblewrap):
+    source = "def depth(text: str):\n    return text.startswith('(') and 1 + depth(text[1:])  # cited"
+    assert "depth('(' * 1" in script_of(searched(on_bubblewrap, source, "RecursionError"))
 
 
 NOT_SHOWN = {

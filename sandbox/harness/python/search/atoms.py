@@ -168,7 +168,7 @@ class Atoms:
         if edit < 16:
             return (
                 before
-                + middle * (1200 if chance.random() < 0.03 * self.daring else chance.choice((2, 2, 3, 9)))
+                + middle * (1500 if chance.random() < 0.03 * self.daring else chance.choice((2, 2, 3, 9)))
                 + after
             )
         if edit < 18:

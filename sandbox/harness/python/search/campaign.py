@@ -24,7 +24,7 @@ _BURST, _MOST_STEPS, _MOST_RECENT = 8, 3, 400
 # An entry is given up after this many turns in a row with nothing new to try, and the search after this many excuses.
 _STALE, _MOST_EXCUSED = 400, 5000
 _COST_OF_A_CALL = 150
-# For an entry that no name leads from, and that has not come near.
+# With nothing new, for an entry that no name leads from and that has not got into the cited function.
 _TURNS_IN_VAIN = 1000
 
 
@@ -49,10 +49,10 @@ class Entry:
 class Campaign:
     """`inputs` runs in a child. Its counts are shared and its news is learnt here too, so the next child carries on."""
 
-    def __init__(self, plan: Plan, trials: Trials, text: str, seed: int) -> None:
+    def __init__(self, plan: Plan, trials: Trials, words: Words, seed: int) -> None:
         self._plan, self._trials, self._seed = plan, trials, seed
         self._chance = random.Random(seed)
-        self._variation = Variation(plan, Words(plan, text), self._chance)
+        self._variation = Variation(plan, words, self._chance)
         self.entries = [Entry(*pair) for pair in plan.entries.items()]
         size = len(self.entries)
         shared = memoryview(mmap.mmap(-1, 8 * (_COUNTS + 4 * size))).cast("q")
@@ -94,6 +94,7 @@ class Campaign:
             entry.best.append(kept)
             entry.cheapest = min(one.steps for one in entry.best)
         self._nearness = max(self._nearness, kept.nearness)
+        self._trials.tracer.follows_all = self._nearness < REACHED
         recent = self._variation.recent
         recent += [value for value in within(kept.given.call) if value.kind in ("str", "bytes", "int")][:4]
         del recent[:-_MOST_RECENT]
@@ -138,7 +139,8 @@ class Campaign:
             return
         self._seen[slot] |= 1 << bit
         entry = self.entries[number]
-        if entry.distance < FAR or entry.nearness or self._turns[number] < _TURNS_IN_VAIN:
+        idle = self._turns[number] - self._fruitful[number]
+        if entry.distance < FAR or entry.nearness >= IN_FUNCTION or idle < _TURNS_IN_VAIN:
             self._stale[number] = 0
         self.counts[CALLS] += 1
         # The first calls may import, compile and fill tables.

@@ -107,13 +107,14 @@ class Evidence:
         return NOTHING
 
     def _written_apart(self, function: Any, name: str) -> object:
-        """The annotation in a stub or a type comment."""
+        """The annotation in a stub, an overload or a type comment."""
         if not (scope := self._sources.definition(function)):
             return Parameter.empty
         stub = self._sources.unit(scope.unit.file + "i")
-        for twin in [one for one in stub.scopes if one.path == scope.path][:1] if stub else ():
-            for binding in twin.bindings.get(name, ()):
-                return binding.source.annotation or Parameter.empty
+        overloads = [one for one in scope.unit.scopes if "overload" in one.mentions]
+        for twin in [one for one in (*(stub.scopes if stub else ()), *overloads) if one.path == scope.path][:1]:
+            for binding in twin.bindings.get(name, [])[:1]:
+                return getattr(binding.source, "annotation", None) or Parameter.empty
         rows = self._sources.texts[scope.unit.file].split("\n")[scope.node.lineno - 1 : scope.node.body[0].lineno]
         try:
             comment = _TYPE_COMMENT.search("\n".join(rows))
@@ -155,7 +156,10 @@ class Evidence:
             return False
         if on is UNKNOWN and not site.scope.unit.is_example and "_" not in name:
             return False
-        return sum(text.count(f"def {name}(") for text in self._sources.texts.values()) == 1
+        return (
+            sum(self._sources.texts[file].count(f"def {name}(") for file in self._sources.mentioning(f"def {name}"))
+            == 1
+        )
 
     def _borrow(self, callee: Callee, scope: Scope) -> None:
         """An argument that is handed on untouched has the type of the parameter that receives it."""

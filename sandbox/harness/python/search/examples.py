@@ -168,9 +168,14 @@ class Examples:
     def _attribute(self, node: ast.Attribute, scope: Scope) -> list[Value]:
         owner = scope.owner
         if getattr(node.value, "id", "") in ("self", "cls") and owner and scope.unit.is_example:
-            for binding in owner.bindings.get("." + node.attr, ())[:1]:
-                return follow(self.values(*binding.source), binding.path, self.settled)
-            return [one for bound in owner.bindings.get(node.attr, ())[-1:] for one in self._bound(bound, owner)]
+            # A base class or an heir may be the one that sets it.
+            for home in (owner, *(one for one in scope.unit.scopes if one.owner is one)):
+                for binding in home.bindings.get("." + node.attr, [])[:1]:
+                    return follow(self.values(*binding.source), binding.path, self.settled)
+                for binding in home.bindings.get(node.attr, [])[-1:]:
+                    if (found := self._bound(binding, home))[0].kind != "NoneType":
+                        return found
+            return [UNKNOWN]
         above = self.values(node.value, scope)[0]
         if above.kind != "thing":
             return [UNKNOWN]
@@ -200,6 +205,9 @@ class Examples:
         if binding.kind == "value":
             return follow(self.values(binding.source, scope), binding.path, self.settled)
         if binding.kind == "import":
+            module, _, name = binding.source.rpartition(".")
+            if scope.unit.is_example and (unit := self._sources.example_module(module)) and name in unit.top.bindings:
+                return self.values(ast.Name(name, ast.Load()), unit.top)
             return [Value("thing", self._sources.find(binding.source))]
         if binding.kind == "definition":
             return [Value("definition", binding.source)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
 from inspect import Parameter
 
@@ -12,6 +13,8 @@ from .plan import Plan
 from .shapes import Shape, families
 from .values import SEQUENCES, Input, Value, within
 
+# A template with the wrong placeholders is as good as an argument of the wrong type.
+_TEMPLATE = re.compile(r"(?i)format$|fmt$|template$")
 _BREAKS: dict[str, Callable[[Value], bool]] = {
     "filled": lambda value: value.data in ("", b"") or (value.kind in (*SEQUENCES, "dict") and not value.parts),
     "positive": lambda value: value.kind in ("int", "float") and not value.data > 0,
@@ -27,9 +30,21 @@ def unfairness(given: Input, plan: Plan) -> str:
         for name, value in call.arguments.items():
             if any(_BREAKS[condition](value) for condition in _conditions(callee, name)):
                 return f"the docstring of `{callee.title}` rules that `{name}` out"
+            if (
+                plan.strict
+                and _TEMPLATE.search(name)
+                and name not in callee.required
+                and value.kind == "str"
+                and not _is_shown(value, name, callee)
+            ):
+                return f"only with a `{name}` that no caller passes"
         if not _is_seen_together(call, callee, plan):
             return f"no caller of `{callee.title}` passes those types together"
     return ""
+
+
+def _is_shown(value: Value, name: str, callee: Callee) -> bool:
+    return any(example.arguments.get(name) == value for example in callee.examples)
 
 
 @functools.cache
@@ -47,9 +62,12 @@ def _is_seen_together(call: Value, callee: Callee, plan: Plan) -> bool:
     def passed(one: Value, name: str) -> set[object]:
         default = callee.parameters[name].default if name in callee.parameters else Parameter.empty
         value = one.arguments.get(name) or plan.examples.settled(Value("thing", default))
-        return kinds(plan.evidence.shape_of(value))
+        return {None} if value.kind == "NoneType" else kinds(plan.evidence.shape_of(value))
 
     varied = [name for name, shape in callee.shown.items() if len(kinds(shape)) > 1]
+    if varied and plan.strict:
+        # `top(rows, key="size")` does not show that rows can be compared without a key.
+        varied = list(callee.shown)
     wanted = {name: found for name in varied if (found := passed(call, name))}
     if len(wanted) < 2:
         return True

@@ -6,7 +6,7 @@ import ast
 import builtins
 import operator
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, MappingView, Sequence
 from typing import Any
 
 from ..syntax import called
@@ -27,7 +27,7 @@ _ARITHMETIC: dict[type, Any] = {
 }
 _DISPLAYS = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 _CONVERSIONS = {str: STR, repr: STR, chr: STR, input: STR, int: INT, len: INT, ord: INT, float: FLOAT, bool: BOOL}
-_PURE = (*_CONVERSIONS.keys() - {input}, list, tuple, set, dict, bytes, sorted, textwrap.dedent)
+_PURE = (*_CONVERSIONS.keys() - {input}, list, tuple, set, dict, bytes, sorted, zip, enumerate, textwrap.dedent)
 _KEEP_TEXT = ("strip", "lstrip", "rstrip", "lower", "upper", "replace", "format", "join", "title")
 
 
@@ -108,7 +108,7 @@ def _computed(function: Any, positional: Sequence[Value], keywords: dict[str, Va
         result = function(*map(_plain, positional), **{name: _plain(value) for name, value in keywords.items()})
     except (ArithmeticError, LookupError, TypeError, ValueError):
         return UNKNOWN
-    return literal(list(result) if type(result).__name__.startswith("dict_") else result)
+    return literal(list(result) if isinstance(result, (Iterator, MappingView)) else result)
 
 
 def library_call(function: Any, name: Value | None, positional: list[Value], keywords: dict[str, Value]) -> Value:
@@ -139,7 +139,9 @@ def method_call(on: Value, name: str, positional: list[Value], keywords: dict[st
     if _is(on, STR):
         made = {"split": many("list", STR), "splitlines": many("list", STR), "encode": BYTES}
         return typed(STR if name in _KEEP_TEXT else made.get(name, NOTHING))
-    return typed(STR) if name == "decode" and _is(on, BYTES) else UNKNOWN
+    if name == "decode" and _is(on, BYTES):
+        return typed(STR)
+    return typed({"read_text": STR, "read_bytes": BYTES}.get(name, NOTHING))
 
 
 def spread(node: ast.Call, row: Sequence[Value]) -> tuple[list[Value], dict[str, Value]]:

@@ -8,6 +8,7 @@ import pickle
 import resource
 import select
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -68,6 +69,8 @@ def prepare() -> None:
     for number in (signal.SIGPROF, signal.SIGALRM):
         signal.signal(number, _abandon)
     time.sleep = _skip
+    # An input that recurses only just too deeply here would fit in the probe, whose own stack is shallower.
+    sys.setrecursionlimit(sys.getrecursionlimit() + 100)
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for descriptor in (1, 2):
         os.dup2(nowhere, descriptor)

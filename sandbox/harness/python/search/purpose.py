@@ -93,7 +93,7 @@ class Purpose:
             return ""
         if _mentions(ast.get_docstring(around[-1].node) or "", names):
             return f"`{around[-1].node.name}` documents it"
-        return _by_statement(around[-1], entry, names, where)
+        return _by_statement(around[-1], entry, names, where, self._plan.sources.root)
 
 
 def _is_ours(entry: TracebackType) -> bool:
@@ -106,7 +106,7 @@ def _mentions(doc: str, names: tuple[str, ...]) -> bool:
     )
 
 
-def _by_statement(function: Scope, entry: TracebackType, names: tuple[str, ...], where: str) -> str:
+def _by_statement(function: Scope, entry: TracebackType, names: tuple[str, ...], where: str, root: str) -> str:
     line = entry.tb_lineno
     for node in ast.walk(function.node):
         if isinstance(node, ast.Try) and node.body[0].lineno <= line < span(node.body[-1]).stop:
@@ -116,7 +116,7 @@ def _by_statement(function: Scope, entry: TracebackType, names: tuple[str, ...],
         elif isinstance(node, ast.Expr) and line in span(node):
             # A fault inside the repository's own check is a fault all the same.
             below = entry.tb_next
-            is_inside = below and below.tb_frame.f_code.co_filename.startswith(function.unit.file.rpartition("/")[0])
+            is_inside = below and below.tb_frame.f_code.co_filename.startswith(root)
             is_check = _CHECK.search(called(node.value) or "") or isinstance(node.value, (ast.Subscript, ast.Attribute))
             if is_check and not is_inside:
                 return f"{where} is only there to refuse such an input"

@@ -18,13 +18,14 @@ from ..installed import install_repository
 from ..record import STARTED, Record
 from ..tracebacks import chain, message
 from .campaign import CALLS, EXCUSED, REACHING, TURNS, Campaign
-from .isolation import Clock, apart, prepare
+from .isolation import Abandoned, Clock, apart, patience, prepare
 from .plan import Plan
 from .shrinking import simpler
 from .sources import Sources
 from .target import Target
 from .trial import Trials
 from .values import Input
+from .words import Words
 from .writing import script
 
 _PAUSE: tuple[str, Any] = ("pause", None)
@@ -83,8 +84,9 @@ class Search:
         if not (unit := sources.unit(sources.cited_file)):
             return
         self._plan = Plan(sources, Target(unit, job["lines"]), job["expect"]["raises"].endswith(_OF_WRONG_TYPES))
-        self._trials = Trials(self._plan, job["expect"])
-        self._campaign = Campaign(self._plan, self._trials, job["text"], job["seed"])
+        words = Words(self._plan, job["text"])
+        self._trials = Trials(self._plan, words, job["expect"])
+        self._campaign = Campaign(self._plan, self._trials, words, job["seed"])
         gc.freeze()
         gc.enable()
         nearest = self._plan.nearest
@@ -100,9 +102,13 @@ class Search:
     def _import(self) -> ModuleType | None:
         job, before = self._job, list(sys.path)
         try:
-            module = import_by_path(
-                job["cited_file"], [*job["import_path"], *_unnameable(job["cited_file"], job["root"])]
-            )
+            with patience(job["import_seconds"]):
+                module = import_by_path(
+                    job["cited_file"], [*job["import_path"], *_unnameable(job["cited_file"], job["root"])]
+                )
+        except Abandoned:
+            self._note(error="it did not finish")
+            return None
         except BaseException as error:
             missing = (link.name for link in chain(error) if isinstance(link, ModuleNotFoundError) and link.name)
             self._note(missing=next(missing, ""), error=f"{type(error).__name__}: {message(error)[:200]}")

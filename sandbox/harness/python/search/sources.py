@@ -22,7 +22,7 @@ _EXAMPLE = re.compile(
     r"/(?:tests?|examples?|docs?|demos?|benchmarks?)/|/(?:tests?_[^/]*|[^/]*_tests?|(?:conf)?tests?)\.py$"
 )
 _NEVER_IMPORTED = ("__main__", "setup", "conftest", "manage", "noxfile")
-_MOST_FILES, _FILE_BYTES, _READ_BYTES, _PARSED_BYTES = 5000, 1024**2, 24 * 1024**2, 800_000
+_MOST_FILES, _FILE_BYTES, _READ_BYTES, _PARSED_BYTES = 5000, 1024**2, 8 * 1024**2, 800_000
 _MOST_OF_A_KIND, _MOST_SAMPLES, _SAMPLE_CHARACTERS = 20, 40, 3000
 _MOST_IMPORTS, _IMPORT_SECONDS = 60, 2
 
@@ -61,7 +61,7 @@ class Sources:
     def mentioning(self, name: str) -> list[str]:
         if name not in self._mentioning:
             word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
-            self._mentioning[name] = [file for file, text in self.texts.items() if word.search(text)]
+            self._mentioning[name] = [file for file, text in self.texts.items() if name in text and word.search(text)]
         return self._mentioning[name]
 
     def units(self, name: str) -> list[Unit]:
@@ -107,6 +107,12 @@ class Sources:
             except BaseException:  # Whatever a module does as it is imported, the others may still serve.
                 return None
         return sys.modules.get(name)
+
+    def example_module(self, name: str) -> Unit | None:
+        """A module of the tests, which is read and never imported."""
+        endings = tuple(f"/{name.replace('.', '/')}{end}" for end in (".py", "/__init__.py"))
+        files = (file for file in self.texts if file.endswith(endings) and not self.is_code(file))
+        return next(map(self.unit, files), None)
 
     def find(self, dotted: str) -> Any:
         """Raises LookupError."""

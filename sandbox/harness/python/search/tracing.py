@@ -7,6 +7,7 @@ from typing import Any
 
 from .isolation import Abandoned
 from .plan import FAR, Plan
+from .words import Words
 
 # How near a call came. Below these, it is by the distance of the functions that ran.
 REACHED, IN_FUNCTION = 100, 40
@@ -16,7 +17,10 @@ _SIZED = (str, bytes, list, tuple, dict, set)
 
 
 class Tracer:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, words: Words) -> None:
+        self._words = words
+        # Until the cited lines are reached, the way there may lead through any file, such as a parser's.
+        self.follows_all = True
         self._root, self._file, self._lines = plan.sources.root + "/", plan.target.file, plan.target.lines
         self._forks = plan.target.forks
         self._distances: dict[tuple[str, str], int] = {}
@@ -33,7 +37,7 @@ class Tracer:
 
     def enter(self, frame: FrameType, event: str, _: object) -> Any:
         code = frame.f_code
-        _, mark, nearness, follow = self._codes.get(id(code)) or self._learn(code)
+        _, mark, nearness, follow = self._codes.get(id(code)) or self._learn(code, frame)
         if mark:
             self.marks.add(mark)
             self.steps += 2
@@ -43,9 +47,9 @@ class Tracer:
             self.steps += 1
         if self.steps > self._most:
             raise Abandoned
-        return follow
+        return follow if self.follows_all or code.co_filename in self._near_files else None
 
-    def _learn(self, code: CodeType) -> tuple[CodeType, int, int, Any]:
+    def _learn(self, code: CodeType, frame: FrameType) -> tuple[CodeType, int, int, Any]:
         file, mark, nearness, follow = code.co_filename, 0, 0, None
         if file.startswith(self._root):
             mark = hash((file, code.co_firstlineno)) | 1
@@ -54,8 +58,8 @@ class Tracer:
                 nearness = IN_FUNCTION - (FAR if distance is None else distance)
             elif distance is not None:
                 nearness = 2 * (FAR - distance)
-            if file in self._near_files:
-                follow = self._follower(mark, file == self._file, distance == 0)
+            follow = self._follower(mark, file == self._file, distance == 0)
+            self._words.note_running(code, frame.f_globals)
         self._codes[id(code)] = code, mark, nearness, follow
         return self._codes[id(code)]
 

@@ -20,6 +20,7 @@ from .plan import Plan
 from .purpose import Purpose, passes_cited
 from .tracing import Tracer
 from .values import Input, Names, Value, form, within
+from .words import Words
 
 _SECONDS, _MOST_ITEMS = 0.25, 300
 _STATEMENTS = ("del ", "obj = ")
@@ -36,9 +37,9 @@ class Outcome(NamedTuple):
 
 
 class Trials:
-    def __init__(self, plan: Plan, expect: dict[str, str]) -> None:
+    def __init__(self, plan: Plan, words: Words, expect: dict[str, str]) -> None:
         self._plan, self._expect, self._purpose = plan, expect, Purpose(plan)
-        self.tracer, self.names = Tracer(plan), Names()
+        self.tracer, self.names = Tracer(plan, words), Names()
         self._is_named: Callable[[type], bool] = functools.cache(
             lambda kind: expect["raises"] in class_names(kind, expect["raises"])
         )

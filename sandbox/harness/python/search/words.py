@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 from random import Random
+from types import CodeType
 from typing import Any
 
 from ..syntax import called, is_inert, span
@@ -62,7 +63,9 @@ class Words:
         self.stated: list[Value] = []
         self._by_name: dict[str, Pool] = {}
         # The nearest to the cited lines first.
-        self._pools = said, guards, cited, near, far, tested = [Pool() for _ in range(6)]
+        self._running = Pool()
+        self._running.add(["a", 1])
+        pools = said, guards, cited, near, far, tested = [Pool() for _ in range(6)]
         self._read_finding(text, said)
         for scope, distance in list(plan.distances.items())[:60]:
             self._read(scope, cited if distance == 0 else near if distance < 3 else far)
@@ -81,14 +84,20 @@ class Words:
                     tested.add(string)
         for text in plan.sources.samples():
             tested.texts += [paragraph[:_LONGEST] for paragraph in text.split("\n\n")]
-        weighed = [pool for pool, weight in zip(self._pools, (3, 4, 5, 5, 4, 3)) for _ in range(weight)]
-        self._texts = [pool.texts for pool in weighed if pool.texts] or [["a"]]
-        self._numbers = [pool.numbers for pool in weighed if pool.numbers] or [[1]]
-        self._patterns = [pool.patterns for pool in weighed if pool.patterns]
+        weighed = [pool for pool, weight in zip([*pools, self._running], (3, 4, 5, 5, 4, 3, 4)) for _ in range(weight)]
+        self._texts = [pool.texts for pool in weighed if pool.texts]
+        self._numbers = [pool.numbers for pool in weighed if pool.numbers]
+        self._patterns = [pool.patterns for pool in weighed if pool.patterns or pool is self._running]
+
+    def note_running(self, code: CodeType, scope: dict[str, Any]) -> None:
+        """A function has run for the first time. What reads as a sentence is a message, and not part of a format."""
+        self._running.add([one for one in code.co_consts if not (isinstance(one, str) and one.count(" ") > 1)])
+        for name in code.co_names:
+            self._running.add(None if name.startswith("__") else scope.get(name))
 
     def text(self, chance: Random) -> str:
-        if self._patterns and chance.random() < 0.35:
-            return sample(chance.choice(chance.choice(self._patterns)), chance, {})
+        if chance.random() < 0.35 and (patterns := chance.choice(self._patterns)):
+            return sample(chance.choice(patterns), chance, {})
         return chance.choice(chance.choice(self._texts))
 
     def for_parameter(self, name: str, chance: Random) -> object:
