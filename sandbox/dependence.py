@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from sandbox.behaviour import lingers
 from sandbox.controls import Control
+from sandbox.fault import brief
 from sandbox.hindrance import hindered
 from sandbox.place import Place
 from sandbox.probe import Expectation, Prints
@@ -37,7 +38,9 @@ def judge_dependence(expect: Expectation, place: Place, runs: Sequence[Run], tri
         if not (failure := unserved(expect, runs[0], run, edit)):
             return earned(expect, runs, f"and not with {edit}")
         doubts.append(failure)
-    remedy = "add a `suggestion` that cures it" + (", or cite the line that crashes" if runs[0].raised else "")
+    remedy = "add a `suggestion` that cures it"
+    if raised := runs[0].raised:
+        remedy = brief(raised.remedy, 200) or f"{remedy}, or cite the line that crashes"
     reason = f"The probe {observed(runs[0])}, but nothing shows that this depends on {place.lines}; {remedy}."
     return doubts[0] if doubts else doubt("no_control", reason)
 
@@ -51,8 +54,11 @@ def unserved(expect: Expectation, run: Run, control: Tried, edit: str) -> Ruling
         reason = f"The probe would also {expected(expect)} with {edit}, so that code is not shown to be the cause"
         return doubt("survives_edit", f"{reason}; let the outcome come from the call itself.")
     is_silenced = isinstance(expect, Prints) and (control.status != 0 or not control.stdout.text.strip())
+    if is_silenced:
+        remedy += ", prints something else and exits with 0"
     if hindered(expect, control) or control.raised or control.status < 0 or is_silenced:
         return doubt("control_failed", f"With {edit} the probe {observed(control)}, which proves nothing; {remedy}.")
     if not control.ran_to_end:
-        return doubt("control_failed", f"With {edit} the code ended the process, which proves nothing; {remedy}.")
+        reason = f"With {edit} the code ended the process or its output, which proves nothing"
+        return doubt("control_failed", f"{reason}; {remedy}.")
     return None

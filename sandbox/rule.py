@@ -89,11 +89,11 @@ def _line_not_run(place: Place, run: Run) -> Ruling | None:
             f"The probe got {brief(run.other_copy)} instead of {brief(place.path)}; set `workdir`, or load the cited "
             "file by its path.",
         )
-    return doubt(
-        "cited_line_not_run",
-        f"The probe {observed(run)} without running {place.lines} of {brief(place.path)}; import that code and call it "
-        "in the probe's own process.",
-    )
+    remedy = "import that code and call it in the probe's own process"
+    if run.raised and run.raised.crash and run.raised.site:
+        remedy = "cite the line that crashes, or give an input that gets further"
+    reason = f"The probe {observed(run)} without running {place.lines} of {brief(place.path)}; {remedy}."
+    return doubt("cited_line_not_run", reason)
 
 
 def not_shown(expect: Expectation, run: Run) -> Ruling | None:
@@ -140,7 +140,8 @@ def _mistake(expect: Expectation, run: Run) -> Ruling | None:
 def _own_exception(raised: Raised, fate: str) -> Ruling:
     if raised.crash:
         reason = f"The probe's own code crashed with {named(raised)}{fate}; only a crash in the repository counts"
-        return doubt("raised_by_probe", f"{reason}, so print the value and expect `prints`.")
+        remedy = brief(raised.remedy, 200) or "print the value and expect `prints`"
+        return doubt("raised_by_probe", f"{reason}, so {remedy}.")
     return doubt(
         "raised_by_probe",
         f"The probe's own code raised {named(raised)}{fate}; only an exception that comes out of the repository "

@@ -38,6 +38,8 @@ class Raised:
     through_cited: bool = False
     # How the probe brought the crash about by what it handed to the code, as the end of a sentence.
     misuse: str = ""
+    # What to do if this crash earns nothing, where the usual advice does not fit.
+    remedy: str = ""
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ def _raised(report: dict[str, Any]) -> Raised:
         crash=report.get("crash") is True,
         through_cited=report.get("through_cited") is True,
         misuse=_storable(report.get("misuse", "")),
+        remedy=_storable(report.get("remedy") or ""),
     )
 
 

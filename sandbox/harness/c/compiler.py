@@ -9,6 +9,7 @@ from ..common.building import Builder
 from ..common.process import find_program
 from ..common.refusal import Refusal
 from .mirror import BUILD, TREE
+from .origins import SCRIPT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,9 +31,18 @@ _COMPILING = (
 _STRICT_C = ("-xc", "-std=gnu17", "-Werror=implicit-function-declaration")
 # Tried in order.
 _DIALECTS = {
-    "c": (_STRICT_C, (*_STRICT_C, "-D_GNU_SOURCE")),
+    "c": (_STRICT_C, (*_STRICT_C, "-D_GNU_SOURCE"), (*_STRICT_C, "-std=c17")),
     "c++": (("-xc++", "-std=gnu++17"), ("-xc++", "-std=gnu++20"), ("-xc++", "-std=gnu++11")),
 }
+# Included for a script that uses what it does not declare.
+_USUAL_C = ("assert.h", "limits.h", "stdbool.h", "stdint.h", "stdio.h", "stdlib.h", "string.h")
+_USUAL = {
+    "c": _USUAL_C,
+    "c++": (*_USUAL_C, "cstdio", "cstdlib", "cstring", "iostream", "memory", "stdexcept", "vector"),
+}
+_FORGOTTEN = re.compile(
+    rf"^{SCRIPT}:.* error: .*(?:implicit declaration|undeclared|unknown type name|not declared|'std')", re.MULTILINE
+)
 _UNDEFINED = re.compile(r"undefined reference to [`']([^'\n]+)'")
 _COMPLAINT = re.compile(r"\b[Ee]rror\b|multiple definition|undefined reference|cannot find")
 
@@ -62,6 +72,9 @@ class Compiler:
         failures = []
         for dialect in _DIALECTS[language]:
             ended = self._run(self._gcc, *options, *dialect, source)
+            if ended["status"] and _FORGOTTEN.search(ended["stderr"]["text"]):
+                usual = (f"-include{header}" for header in _USUAL[language])
+                ended = self._run(self._gcc, *options, *dialect, *usual, source)
             if not ended["status"]:
                 return str(ended["stderr"]["text"])
             failures.append(ended["stderr"]["text"])

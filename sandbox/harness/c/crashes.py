@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .misuse import by_text, may_be_wild, overstated_length, stray_pointer
+from .calls import call_on
+from .doubts import ends_a_life, may_be_wild, may_repeat, never_set
+from .misuse import by_text, missing_argument, overstated_length, stray_pointer, unusable_pointer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,9 +15,9 @@ if TYPE_CHECKING:
 
 # More frames of the probe's than this, on a stack that overflowed, are a recursion of its own.
 _PLAIN_DEPTH = 8
-_DECLARATION_LINES = 12
 # From half of the usual stack to all of it. Further away is another thread's.
 _SPENT_STACK = range(4 << 20, 8 << 20)
+_MEASURING = "if the code's block is too short, print its `malloc_usable_size` and expect `prints`"
 
 
 class Crash:
@@ -28,36 +30,69 @@ class Crash:
             [frame for frame in self._stacks.get(name, ()) if origins.is_own(frame.file)]
             for name in ("fault", "freed", "allocated", "owner")
         )
+        self._call = call_on(self._stacks.get("fault", []), program, seen)
 
     def facts(self) -> dict[str, object]:
-        report, inside = self._report, (frame for frame in self._fault if not self._origins.is_probe(frame.file))
+        report, dropped = self._report, self._left_dangling()
         recurses = report.kind == "stack-overflow" and len(self._calls(self._fault)) > _PLAIN_DEPTH
+        by_probe = (self._ends_in_probe(self._fault) and not dropped) or recurses
+        inside = (frame for frame in (*self._fault, *dropped) if not self._origins.is_probe(frame.file))
+        doubt = self._doubt()
         return {
             "names": report.names,
-            "message": report.message[:1000],
+            "message": report.message[:1000] + (" of what the code left dangling" if dropped else ""),
             "site": next(([self._origins.path(frame.file), frame.line] for frame in inside), None),
-            "by_probe": self._ends_in_probe(self._fault) or recurses,
+            "by_probe": by_probe,
             "excuse": None,
             "detail": "",
             "crash": True,
-            "through_cited": self._is_through_cited(),
-            "misuse": self._misuse() or by_text(report, self._script, self._program.uses_unset) or "",
+            "through_cited": not doubt and self._is_through_cited(),
+            "misuse": self._misuse() or by_text(report, self._script) or self._program.slip,
+            "remedy": self._instead() if by_probe else doubt and f"{doubt}, so add a `suggestion` that cures it",
         }
 
     def _is_through_cited(self) -> bool:
-        # What a function returns and the probe never frees leaks too.
-        if self._report.kind == "memory-leak" or may_be_wild(self._report, self._script):
-            return False
-        # The code asked a callback for memory, and may have been given too little.
-        if self._ends_in_probe(self._allocated) and self._calls(self._allocated) != self._allocated and not self._freed:
-            return False
         # A block that was right for the call that made it is not shown to be too small by a later one.
         is_too_small = self._report.kind == "heap-buffer-overflow" and self._is_of_this_call(self._allocated)
         frames = (*self._fault, *self._freed, *(self._allocated if is_too_small else ()))
         return any(self._origins.is_cited(frame.file, frame.line) for frame in frames)
 
+    def _doubt(self) -> str | None:
+        """Why the stacks alone do not show that the code is to blame."""
+        if self._report.kind == "memory-leak":
+            return "what a function returns and the probe never frees leaks too"
+        if self._left_dangling():
+            return "the probe may have kept the pointer for too long"
+        if may_be_wild(self._report, self._script):
+            return "the script casts pointers, and may have made up that address"
+        if self._ends_in_probe(self._allocated) and self._calls(self._allocated) != self._allocated and not self._freed:
+            return "a callback of the probe's may have allocated too little"
+        freeing = call_on(self._freed, self._program, self._seen).function
+        if ends_a_life(freeing) and not self._is_freed_in_this_call():
+            return "the probe goes on using what it had the code free"
+        name = never_set(self._report, self._script, self._call.function)
+        return name and f"the script hands over `{name}` before anything has set it"
+
+    def _instead(self) -> str | None:
+        is_the_codes = self._allocated and not self._ends_in_probe(self._allocated)
+        return _MEASURING if is_the_codes and self._report.kind == "heap-buffer-overflow" else None
+
+    def _left_dangling(self) -> list[Frame]:
+        """Where the code gave up memory that lived only during one earlier call, and so never was the probe's."""
+        if self._report.kind == "stack-use-after-return" and self._ends_in_probe(self._fault):
+            return [] if self._ends_in_probe(self._owner) else self._owner
+        calls = self._calls(self._freed)
+        is_brief = (
+            len(calls) == 1 and calls == self._calls(self._allocated) and not may_repeat(self._script, calls[0].line)
+        )
+        is_used = self._report.kind == "heap-use-after-free" and not self._ends_in_probe(self._freed)
+        return self._freed if is_used and is_brief and self._ends_in_probe(self._fault) else []
+
     def _misuse(self) -> str | None:
         kind, region, address = self._report.kind, self._report.region, self._report.address
+        passed, declaration = self._call.passed, self._call.declaration
+        if missing := missing_argument(self._call.function, passed, self._script):
+            return missing
         if self._ends_in_probe(self._freed):
             return "freed that memory itself"
         if kind.startswith("stack-use-after") and self._ends_in_probe(self._owner):
@@ -66,11 +101,11 @@ class Crash:
             return "allocated that memory in another way than the code frees it"
         if kind == "stack-overflow" and self._seen.depth in _SPENT_STACK:
             return "had used most of the stack when it made its last call"
-        passed, declaration = self._last_call()
         if kind == "bad-free" and (name := next((name for name in passed if passed[name] == address), None)):
             return f"passes as `{name}`, which the code frees, what was not allocated"
-        # In a loop, two calls have the same stack.
-        if self._freed and not (self._is_of_this_call(self._freed) and self._seen.has_freed):
+        if kind == "SEGV" and address:
+            return unusable_pointer(address, passed, declaration)
+        if self._freed and not self._is_freed_in_this_call():
             name = next((name for name, value in passed.items() if value in region), None)
             return name and f"passes as `{name}` what an earlier call of its own had freed"
         is_overrun = kind.endswith("buffer-overflow") or kind == "unknown-crash"
@@ -78,25 +113,6 @@ class Crash:
             stray = stray_pointer(region, address or region.stop, passed)
             return stray or overstated_length(region, passed, declaration)
         return None
-
-    def _last_call(self) -> tuple[dict[str, int], str]:
-        """The arguments of the probe's call into the repository, and the source that declares them."""
-        stack = self._stacks.get("fault", [])
-        at = next((at for at, frame in enumerate(stack) if self._origins.is_probe(frame.file)), 0)
-        if not at or not (path := self._origins.path(stack[at - 1].file)):
-            return {}, ""
-        around = [
-            function
-            for unit in self._program.units.values()
-            for function in unit.functions.values()
-            if function.line <= stack[at - 1].line <= function.last_line and self._origins.path(function.file) == path
-        ]
-        if not around:
-            return {}, ""
-        function = max(around, key=lambda function: function.line)
-        rows = self._program.text_of(path).split("\n")[: function.line][-_DECLARATION_LINES:]
-        passed = {name: self._seen.arguments[number] for number, name in sorted(function.parameters.items())}
-        return passed, "\n".join([*rows[:-1], "".join(rows[-1:]).partition("{")[0]])
 
     def _calls(self, stack: list[Frame]) -> list[Frame]:
         return [frame for frame in stack if self._origins.is_probe(frame.file)]
@@ -106,3 +122,7 @@ class Crash:
 
     def _is_of_this_call(self, stack: list[Frame]) -> bool:
         return self._calls(stack) == self._calls(self._fault)
+
+    def _is_freed_in_this_call(self) -> bool:
+        # In a loop, two calls have the same stack.
+        return self._is_of_this_call(self._freed) and self._seen.calls_at_free >= self._call.number

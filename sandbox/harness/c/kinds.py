@@ -6,9 +6,9 @@ import re
 
 _OUT_OF_BOUNDS = ("buffer overrun", "out-of-bounds access", "out-of-bounds {access}", "buffer over{access}")
 _NULL = ("null pointer dereference", "null dereference", "null deref", "nullptr dereference", "null-pointer-use")
-_SEGV = ("SIGSEGV", "segfault", "segmentation fault", "segmentation violation", "SEGV on unknown address")
-_FPE = ("FPE", "SIGFPE", "floating point exception", "arithmetic exception")
-_ABORT = ("abort", "aborted", "SIGABRT", "ABRT")
+_SEGV = ("SIGSEGV", "segfault", "segmentation fault (core dumped)", "segmentation violation", "SEGV on unknown address")
+_FPE = ("FPE", "SIGFPE", "floating point exception (core dumped)", "arithmetic exception")
+_ABORT = ("abort", "aborted (core dumped)", "SIGABRT", "ABRT")
 _SHIFT = ("shift-out-of-bounds", "invalid shift", "shift overflow", "undefined shift")
 
 # ASan's kinds and UBSan's checks as they name them, and a few of the harness's own.

@@ -21,17 +21,20 @@ class Frame(NamedTuple):
     line: int
     # It shares its address with the frame before it, whose function may have been inlined into it.
     is_outer: bool = False
+    # In the probe: the number of its function's record on the page.
+    caller: int = 0
 
 
 class Lines:
     def __init__(self) -> None:
-        self._places = [NOWHERE]
+        self._places, self._callers = [NOWHERE], [0]
         self._addresses: list[int] = []
         self._numbers: list[int] = []
 
-    def label(self, place: tuple[str, int]) -> str:
+    def label(self, place: tuple[str, int], caller: int = 0) -> str:
         """The row of assembly from which the code is of this place."""
         self._places.append(place)
+        self._callers.append(caller)
         return f"{_PREFIX}{len(self._places) - 1}:\n"
 
     def read(self, program: str) -> None:
@@ -49,6 +52,6 @@ class Lines:
         self._addresses, self._numbers = [address for address, _ in starts], [0, *(number for _, number in starts)]
 
     def placed(self, frame: Frame) -> Frame:
-        if frame.is_outer and frame.line:
-            return frame
-        return Frame(frame.address, *self._places[self._numbers[bisect_right(self._addresses, frame.address)]])
+        number = self._numbers[bisect_right(self._addresses, frame.address)]
+        place = (frame.file, frame.line) if frame.is_outer and frame.line else self._places[number]
+        return Frame(frame.address, *place, caller=self._callers[number])

@@ -7,7 +7,7 @@ import re
 from .assembly import SYMBOL
 from .conduct import declared_types, declared_variables
 from .lines import NOWHERE, Lines
-from .page import ARGUMENTS, CALLS, ENDED, PATCHED, RAN
+from .page import CALLERS, CALLS, ENDED, PATCHED, RAN, caller_offset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +16,7 @@ if TYPE_CHECKING:
     from .assembly import Assembly, Function
     from .origins import Origins
 
-_CALLING = f"\tincq prooftier_page+{CALLS}(%rip)\n" + "".join(
-    f"\tmovq %{register}, prooftier_page+{ARGUMENTS + 8 * number}(%rip)\n"
-    for number, register in enumerate(("rdi", "rsi", "rdx", "rcx", "r8", "r9", "rsp"))
-)
+_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9", "rsp")
 _EXITS = ("exit", "_exit", "_Exit", "quick_exit")
 # Libraries call these too, so the repository need not name them to get the probe's.
 _ALLOCATORS = re.compile(r"(?:m|c|re|aligned_)alloc|free|posix_memalign|_Z(?:nw|na|dl|da)(?:m|Pv|Pvm)")
@@ -43,6 +40,7 @@ class Marks:
         named = {name for unit in units for name in unit.variables if not re.search(r"\.|^_ZZ|^_ZGV", name)}
         self._state = {name for name in named - variables if not self._given.search(name)}
         self._probe, self._place = probe, NOWHERE
+        self._callers: dict[str, int] = {}
         self.lines = Lines()
         self.watches_a_line = False
         # What the probe would have done, had this mark been reached, and to which symbol.
@@ -57,7 +55,7 @@ class Marks:
                     # What the compiler inlines from the system's headers belongs to the line that uses it.
                     if place and place != self._place and self._origins.is_own(place[0]):
                         self._place = place
-                        file.write(self.lines.label(place))
+                        file.writelines(self._opening(function, place))
                     file.writelines(self._before(row.partition("#")[0], unit, function, place))
                 elif row.startswith("\t.size\t") and self._place != NOWHERE:
                     self._place = NOWHERE
@@ -65,6 +63,14 @@ class Marks:
                 elif unit is not self._probe and row.split()[:2] == [".globl", "main"]:
                     row = f"\t.globl {main}\n\t.set {main}, main\n" if main else ""
                 file.write(row)
+
+    def _opening(self, function: Function, place: tuple[str, int]) -> Iterator[str]:
+        is_entry = self._origins.is_probe(place[0]) and function.name not in self._callers
+        if is_entry:
+            self._callers[function.name] = len(self._callers) % CALLERS
+        yield self.lines.label(place, self._callers.get(function.name, 0))
+        if is_entry and place == (function.file, function.line):
+            yield f"\tincq {_field(caller_offset(self._callers[function.name]))}\n"
 
     def _before(self, row: str, unit: Assembly, function: Function, place: tuple[str, int] | None) -> Iterator[str]:
         if place and self._origins.is_cited(*place):
@@ -86,7 +92,7 @@ class Marks:
             yield self._patch("assigns", stored[1])
         if row.startswith("\tcall\t") and not (callee := row.split()[1]).startswith(("__asan_", "__ubsan_")):
             self.called.add(callee)
-            yield _store(ENDED, 1) if callee in _EXITS else _CALLING
+            yield _store(ENDED, 1) if callee in _EXITS else _calling(caller_offset(self._callers.get(function.name, 0)))
 
     def _patch(self, how: str, symbol: str) -> str:
         if (how, symbol) not in self.patches:
@@ -94,8 +100,18 @@ class Marks:
         return _store(PATCHED, self.patches.index((how, symbol)) + 1)
 
 
+def _field(offset: int) -> str:
+    return f"prooftier_page+{offset}(%rip)"
+
+
 def _store(offset: int, value: int) -> str:
-    return f"\tmovl ${value}, prooftier_page+{offset}(%rip)\n"
+    return f"\tmovl ${value}, {_field(offset)}\n"
+
+
+def _calling(record: int) -> str:
+    """Fills in a `Caller`. Just before a call, neither the flags nor the stack below its top are in use."""
+    counting = f"\tincq {_field(CALLS)}\n\tpushq {_field(CALLS)}\n\tpopq {_field(record + 8)}\n"
+    return counting + "".join(f"\tmovq %{name}, {_field(record + 8 * at)}\n" for at, name in enumerate(_REGISTERS, 2))
 
 
 def _spellings(name: str) -> tuple[str, ...]:

@@ -10,16 +10,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .reports import Report
 
-_CAST = r"(?:\(\s*[A-Za-z_][\w\s:]*\*[\s*]*\)|reinterpret_cast\s*<[^;>]*\*\s*>\s*\()[\s(]*"
-_INVENTED = re.compile(
-    _CAST + r"(?:[-~]\s*\d|0[xX]0*[1-9a-fA-F]|0*[1-9]|(?:u?intptr_t|size_t|unsigned|long)\b[\w ]*\))"
-)
-_ANY_CAST = re.compile(_CAST + r'(?![\s("&]|(?:m|c|re)alloc\b|NULL\b|0\b)|\b(?:union|mmap|mprotect)\b')
+CAST = r"(?:\(\s*[A-Za-z_][\w\s:]*\*[\s*]*\)|reinterpret_cast\s*<[^;>]*\*\s*>\s*\()[\s(]*"
+_INVENTED = re.compile(CAST + r"(?:[-~]\s*\d|0[xX]0*[1-9a-fA-F]|0*[1-9]|(?:u?intptr_t|size_t|unsigned|long)\b[\w ]*\))")
 _SIGNALLING = re.compile(
     r"\b(?:kill|pthread_kill|tgkill|sigqueue|timer_create)\b|\b(?:abort|raise|terminate)\b(?!\s*\()"
 )
-_OF_POINTERS = ("SEGV", "BUS", "null-dereference", "misaligned-pointer-use", "bad-free")
+OF_POINTERS = ("SEGV", "BUS", "null-dereference", "misaligned-pointer-use", "bad-free")
 _OF_SIGNALS = ("SEGV", "BUS", "ILL", "FPE", "abort", "null-dereference")
+_NEAR = 4096
 _PLAIN_LENGTH = r"n|l|len|length|size|sz|count|cnt|num|nbytes|bytes|nmemb"
 _LENGTH = re.compile(
     rf"_*(?:{_PLAIN_LENGTH}|(?:n_|(?-i:n[A-Z])|cb|cch)\w*)_?|\w*(?:len|sz$|size|count|cap|num_|max|bytes)\w*",
@@ -27,7 +25,7 @@ _LENGTH = re.compile(
 )
 _POSITION = re.compile(r"[ijk]|at|\w*(?:index|idx|pos|off|start|from)\w*", re.IGNORECASE)
 _END = re.compile(r"(?:\w+_|[a-z])?(?:end|last|limit|stop)_?", re.IGNORECASE)
-_WIDTHS = {
+WIDTHS = {
     **dict.fromkeys(("char", "void", "bool", "byte", "int8_t", "uint8_t", "u8"), 1),
     **dict.fromkeys(("short", "int16_t", "uint16_t", "u16", "char16_t"), 2),
     **dict.fromkeys(("long", "double", "size_t", "int64_t", "uint64_t", "u64"), 8),
@@ -35,20 +33,31 @@ _WIDTHS = {
 }
 
 
-def by_text(report: Report, script: str, uses_unset: bool) -> str | None:
+def by_text(report: Report, script: str) -> str | None:
     code = code_of(script)
-    if report.kind in _OF_POINTERS and report.address != 0 and _INVENTED.search(code):
+    if report.kind in OF_POINTERS and report.address != 0 and _INVENTED.search(code):
         return "makes a pointer out of a number"
-    if uses_unset:
-        return "uses a variable that it never set"
     if report.kind in _OF_SIGNALS and (found := _SIGNALLING.search(code)):
         return f"can bring that signal about with `{found[0]}`"
     return None
 
 
-def may_be_wild(report: Report, script: str) -> bool:
-    """An address far from any object may come from a large index, or from a pointer that the script made up."""
-    return report.kind in ("SEGV", "BUS", "misaligned-pointer-use") and bool(_ANY_CAST.search(code_of(script)))
+def missing_argument(function: str, passed: dict[str, int], script: str) -> str | None:
+    """C takes a prototype that was written by hand on trust."""
+    code, counts = code_of(script), []
+    for found in re.finditer(rf"\b{re.escape(function)}\s*\(", code) if passed else ():
+        listed = code[found.end() :].partition(";")[0]
+        counts.append(0 if listed.lstrip().startswith(")") else listed.count(",") + 1)
+    return f"calls `{function}` with too few arguments" if counts and max(counts) < len(passed) else None
+
+
+def unusable_pointer(address: int, passed: dict[str, int], declaration: str) -> str | None:
+    """Code that writes through a pointer to `const` is at fault itself."""
+    for name, value in passed.items():
+        declared = _type(name, declaration)
+        if 0 <= address - value < _NEAR <= value and "*" in declared and not re.search(r"\bconst\b.*\*", declared):
+            return f"passes as `{name}` memory that cannot be written, such as a string literal"
+    return None
 
 
 def stray_pointer(region: range, address: int, passed: dict[str, int]) -> str | None:
@@ -95,7 +104,7 @@ def _type(name: str, declaration: str) -> str:
 
 def _width(declared: str) -> int:
     words = re.findall(r"\w+", declared)
-    return 8 if declared.count("*") > 1 else next((size for word, size in _WIDTHS.items() if word in words), 1)
+    return 8 if declared.count("*") > 1 else next((size for word, size in WIDTHS.items() if word in words), 1)
 
 
 def _number(register: int, declared: str) -> int:

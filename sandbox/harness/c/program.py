@@ -33,6 +33,12 @@ _PATCHES = {
     "supplies": "supplies its own `{}` where the code needs one of `sources` or the system",
     "assigns": "assigns to the repository's variable `{}`",
 }
+# By the compiler's warning on the script. Each ends "The probe ...".
+_SLIPS = {
+    "is used uninitialized": "uses a variable that it never set",
+    "makes pointer from integer": "gives a number where a pointer is declared",
+    "incompatible pointer type": "gives a pointer of another type than is declared",
+}
 
 
 class Program:
@@ -115,7 +121,8 @@ class Program:
                 raise
             said = self._compiler.to_assembly(SCRIPT, language := "c++", self._options, f"{BUILD}/0.s")
         self._languages.add(language)
-        self.uses_unset = bool(re.search(rf"^{SCRIPT}:.* is used uninitialized", said, re.MULTILINE))
+        warned = "\n".join(row for row in said.split("\n") if row.startswith(f"{SCRIPT}:") and "warning: " in row)
+        self.slip = next((slip for warning, slip in _SLIPS.items() if warning in warned), "")
         return Assembly(f"{BUILD}/0.s")
 
     def _read_for(self, unit: Assembly) -> set[str]:

@@ -57,12 +57,14 @@ def read_reports(text: str) -> list[Report]:
             cause = Report("assertion-failure", spellings("assertion-failure"), message)
         elif what == "@exception":
             bare = name.partition("<")[0].rpartition("::")[2]
-            cause = Report("uncaught-exception", (name, bare, *spellings("uncaught-exception")), message)
+            names = (name, bare, f"terminate called after throwing an instance of '{name}'")
+            cause = Report("uncaught-exception", (*names, *spellings("uncaught-exception")), message)
+            cause.stacks = _stacks(part)
         elif what.startswith("Direct leak of "):
             reports.append(Report("memory-leak", spellings("memory-leak"), "", False, _stacks(part)))
         elif summary := re.search(r"^SUMMARY: AddressSanitizer: ([A-Za-z][\w-]+)", part, re.MULTILINE):
             report = cause if cause and summary[1] == "ABRT" else _of_asan(summary[1], part)
-            report.stacks = _stacks(part)
+            report.stacks = report.stacks or _stacks(part)
             return [*reports, report]
     return reports
 
@@ -79,7 +81,11 @@ def _of_asan(kind: str, text: str) -> Report:
     access = sized[1].lower() if sized else ""
     is_null = kind == "SEGV" and address is not None and address < _ZERO_PAGE
     kind = "null-dereference" if is_null else "abort" if kind == "ABRT" else kind
-    said = (f"{tool}: {'SEGV' if is_null else kind} {access}" for tool in ("AddressSanitizer", "ASan"))
+    tools, headline = (
+        ("SUMMARY: AddressSanitizer", "ASan"),
+        re.search(r"ERROR: .*?(?= at pc| \(pc|$)", text, re.MULTILINE),
+    )
+    said = [f"{tool}: {'SEGV' if is_null else kind} {access}" for tool in tools] + ([headline[0]] if headline else [])
     return Report(kind, (*spellings(kind, access), *said), sized[0] if sized else "", True, {}, address, _region(text))
 
 

@@ -44,7 +44,7 @@ class Runs:
         self._workdir, file = locate(root, order)
         ceilings = resource.getrlimit(resource.RLIMIT_DATA)[1], resource.getrlimit(resource.RLIMIT_AS)[0]
         if any(0 <= ceiling < 2 * _SHADOW for ceiling in ceilings):
-            remedy = "use Docker, or start the worker without `ulimit -d` and `ulimit -v`"
+            remedy = "use Docker, or start the worker without a hard `ulimit -d` and any `ulimit -v`"
             raise Refusal("stopped_by_seal", f"ASan cannot start under this limit on address space; {remedy}.")
         compiler = Compiler(opening, watch)
         self.runtime = compiler.name
@@ -60,7 +60,7 @@ class Runs:
             }
             process = Process([_PROGRAM], self._workdir, variables, self._limits, _SHADOW)
             ending = process.follow(self._watch, self._order["timeout"])
-            is_stuck = ending["limit"] == "time" and _ask_where(process, page)
+            stuck_at = self._stuck_at(*_ask_where(process, page)) if ending["limit"] == "time" else None
             said, seen = process.end(), page.read()
         if not seen.started and not ending["limit"] and not self._program.objection:
             gist = said["stderr"]["text"].strip().partition("\n")[0][:200]
@@ -71,7 +71,6 @@ class Runs:
             ending["limit"] = "memory"
         if is_unfinished(seen.text) and not ending["limit"]:
             raise Refusal("harness_failed", "The sanitizer could not finish its report; make the probe simpler.")
-        stuck_at = self._stuck_at(seen) if is_stuck else None
         return {**ending, **said, **self._facts(seen), "stuck_at": stuck_at, "seed": seed}
 
     def _facts(self, seen: Seen) -> dict[str, object]:
@@ -95,19 +94,24 @@ class Runs:
             "patched": program.objection or next(iter(program.patches[seen.patched - 1 : seen.patched]), None),
         }
 
-    def _stuck_at(self, seen: Seen) -> list[object] | None:
+    def _stuck_at(self, before: Seen, after: Seen) -> list[object] | None:
+        """The innermost line of a call that never returns. A callback that is entered again and again does return."""
         origins = self._program.origins
-        for frame in map(self._program.lines.placed, stuck_stack(seen.text)):
+        site: list[object] | None = None
+        for frame in map(self._program.lines.placed, stuck_stack(after.text)):
             if origins.is_probe(frame.file):
-                break
-            if path := origins.path(frame.file):
-                return [path, frame.line]
-        return None
+                was, now = before.callers[frame.caller], after.callers[frame.caller]
+                if was.entries == now.entries:
+                    return site if was.call == now.call else None
+                site = None
+            elif not site and (path := origins.path(frame.file)):
+                site = [path, frame.line]
+        return site
 
 
-def _ask_where(process: Process, page: Page) -> bool:
-    """Whether the probe's own code stood still, as it does during a call that never returns."""
-    calls = page.read().calls
+def _ask_where(process: Process, page: Page) -> tuple[Seen, Seen]:
+    """The page now, and a moment later with the stack on it."""
+    before = page.read()
     time.sleep(_STILL_SECONDS)
     os.kill(process.process, signal.SIGRTMAX)
     deadline = time.monotonic() + _TELLING_SECONDS
@@ -115,4 +119,4 @@ def _ask_where(process: Process, page: Page) -> bool:
         for stream in process.streams:
             stream.take()
         time.sleep(0.02)
-    return seen.calls == calls
+    return before, seen

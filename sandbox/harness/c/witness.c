@@ -13,15 +13,17 @@
 
 #ifdef __cplusplus
 #include <cxxabi.h>
+#include <dlfcn.h>
 #include <exception>
+#include <execinfo.h>
 #include <typeinfo>
 extern "C" {
 #endif
 
 struct __attribute__((aligned(4096))) page {
     unsigned started, ran, ended, patched;
-    unsigned long calls, arguments[6], stack_at_call, stack_at_main, calls_at_free, size;
-    char text[(1 << 20) - 104];
+    unsigned long calls, stack_at_main, calls_at_free, size, callers[256][9];
+    char text[(1 << 20) - 48 - 256 * 72];
 } prooftier_page;
 
 void __sanitizer_print_stack_trace(void);
@@ -60,15 +62,40 @@ void __wrap___assert_fail(const char *claim, const char *file, unsigned line, co
     __real___assert_fail(claim, file, line, function);
 }
 
+/* A stale pointer there would hide a leak. */
+static void wipe_stack(void) {
+    volatile long below[8192];
+    for (int at = 0; at < 8192; at++) below[at] = 0;
+}
+
 int __wrap_main(int count, char **words, char **variables) {
     prooftier_page.stack_at_main = (unsigned long)__builtin_frame_address(0);
     int status = __real_main(count, words, variables);
     prooftier_page.ended = 1;
+    wipe_stack();
     return status;
+}
+
+__attribute__((destructor(101))) static void finish(void) {
+    if (fflush(stdout) || ferror(stdout)) prooftier_page.ended = 0;
 }
 
 #ifdef __cplusplus
 static std::terminate_handler usual_end;
+
+/* Once a handler has thrown it again, the stack no longer says whose exception it is. */
+static __thread struct {
+    const void *type;
+    void *returns[128];
+    int depth;
+} thrown;
+
+void throwing(void *, void *, void *) __asm__("__cxa_throw");
+void throwing(void *object, void *type, void *destroy) {
+    thrown.type = type;
+    thrown.depth = backtrace(thrown.returns, 128);
+    ((void (*)(void *, void *, void *))dlsym(RTLD_NEXT, "__cxa_throw"))(object, type, destroy);
+}
 
 static void note_exception(void) {
     if (std::type_info *type = abi::__cxa_current_exception_type()) {
@@ -79,6 +106,11 @@ static void note_exception(void) {
             note("exception", name ? name : type->name(), error.what());
         } catch (...) {
             note("exception", name ? name : type->name(), "");
+        }
+        for (int at = 0; thrown.type == type && at < thrown.depth; at++) {
+            char frame[64];
+            snprintf(frame, sizeof frame, "    #%d %p in ? at ?:0\n", at, (char *)thrown.returns[at] - 1);
+            append(frame, 0);
         }
     }
     usual_end();

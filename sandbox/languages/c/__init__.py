@@ -12,7 +12,8 @@ from sandbox.tree import Tree
 _SUPERVISOR = (
     *("common.confinement", "common.process", "common.building"),
     *("c.tokens", "c.includes", "c.mirror", "c.origins", "c.compiler", "c.assembly", "c.conduct", "c.page"),
-    *("c.lines", "c.marks", "c.program", "c.kinds", "c.reports", "c.misuse", "c.crashes", "c.runs"),
+    *("c.lines", "c.marks", "c.program", "c.kinds", "c.reports", "c.misuse", "c.doubts"),
+    *("c.calls", "c.crashes", "c.runs"),
 )
 
 

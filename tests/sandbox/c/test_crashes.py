@@ -47,9 +47,14 @@ int guarded(int *p, int n) {
     int value = *p;
     return value / n; /* later */
 }
-int spend(char *text) { free(text); return *text; /* spend */ }
 void forget(void) { char *lost = malloc(9); lost = 0; /* forget */ }
+void box_free(struct box *box) { free(box->text); }
+void grow(struct box *box) { box->text = realloc(box->text, 9); /* grow */ }
+void clear(char *text) { text[0] = 0; /* clear */ }
+void walk(const int *values, int n, void (*visit)(int)) { while (n--) visit(*values++); /* walk */ }
+void spill(char *text, void (*visit)(int)) { free(text); visit(1); *text = 0; /* spill */ }
 """
+VISIT = "void visit(int n) { abs(n); }"
 BOX = 'struct box box = {strdup("a")};'
 
 
@@ -76,11 +81,11 @@ def proof(backend, cite, body, expect, *, before="", after="", **options):
         ("bit", "bit(40);", "shift"),
         ("check", "check(used);", "assert"),
         ("each", "each(NULL);", "null pointer dereference"),
-        ("spend", "spend(malloc(1));", "heap-use-after-free"),
+        ("spill", "spill(malloc(1), visit);", "heap-use-after-free"),
     ],
 )
-def test_a_crash_through_the_cited_line_is_reproduced(on_docker, cite, body, kind):
-    result = proof(on_docker, cite, body, kind)
+def test_a_crash_through_the_cited_line_is_reproduced(thrifty, cite, body, kind):
+    result = proof(thrifty, cite, body, kind, after=VISIT)
     assert (result.code, result.controls) == ("reproduced", ()), result.reason
 
 
@@ -98,7 +103,20 @@ def test_a_crash_through_the_cited_line_is_reproduced(on_docker, cite, body, kin
         ("destroy", "for (char *p = malloc(1);;) destroy(p);", "double-free", {}, "probe_misuses_code"),
         ("peek", "peek((struct box *)0xdead0);", "SEGV", {}, "probe_misuses_code"),
         ("sum", "int values[4] = {0}; sum(values, 5);", "stack-buffer-overflow", {}, "probe_misuses_code"),
-        ("destroy", "char one; destroy(&one);", "bad-free", {}, "probe_misuses_code"),
+        ("walk", "int values[4] = {0}; walk(values, 5, visit);", "overflow", {"after": VISIT}, "probe_misuses_code"),
+        ("sum", "sum(5, 1);", "SEGV", {}, "probe_misuses_code"),
+        ("peek", "struct box *box = 0; peek(&box);", "SEGV", {}, "probe_misuses_code"),
+        ("clear", 'clear("literal");', "SEGV", {}, "probe_misuses_code"),
+        ("peek", "struct box *box = malloc(sizeof *box); peek(box);", "SEGV", {}, "no_control"),
+        ("peek", f"{BOX} box_free(&box); peek(&box);", "use-after-free", {}, "no_control"),
+        (
+            "grow",
+            f"{BOX} char *old; for (int n = 2; n--; grow(&box)) old = box.text; *old = 1;",
+            "UAF",
+            {},
+            "raised_by_probe",
+        ),
+        ("destroy", "char all[64] = {0}; destroy(all + 32);", "bad-free", {}, "probe_misuses_code"),
         ("depth", "*(char *)alloca(8300000) = 1; depth(9000);", "stack-overflow", {}, "probe_misuses_code"),
         ("push", "used = 4; push(1);", "global-buffer-overflow", {}, "probe_patches_code"),
         ("table", "look_up(1);", "global-buffer-overflow", {"before": "#define ROOM 1"}, "probe_patches_code"),
@@ -107,26 +125,26 @@ def test_a_crash_through_the_cited_line_is_reproduced(on_docker, cite, body, kin
         ("share", '#line 35 "/tmp/build/tree/lib.c"\nabort();', "abort", {}, "probe_patches_code"),
     ],
 )
-def test_a_crash_of_the_probes_making_earns_nothing(on_docker, cite, body, kind, around, code):
-    result = proof(on_docker, cite, body, kind, **around)
+def test_a_crash_of_the_probes_making_earns_nothing(thrifty, cite, body, kind, around, code):
+    result = proof(thrifty, cite, body, kind, **around)
     assert result.code == code, result.reason
 
 
-def test_a_printed_report_earns_nothing(on_docker):
-    real = proof(on_docker, "copy", 'copy("abc");', "heap-buffer-overflow").runs[0].stderr.text
+def test_a_printed_report_earns_nothing(thrifty):
+    real = proof(thrifty, "copy", 'copy("abc");', "heap-buffer-overflow").runs[0].stderr.text
     text = "".join(f"\\{byte:03o}" for byte in real.encode())
     body = f'share(4, 2); for (int file = 1; file < 99; file++) dprintf(file, "%s", "{text}"); exit(1);'
-    result = proof(on_docker, "share", body, "heap-buffer-overflow", before="#include <stdio.h>")
+    result = proof(thrifty, "share", body, "heap-buffer-overflow", before="#include <stdio.h>")
     assert (result.code, result.runs[0].raised) == ("behaviour_differs", None)
     assert "SUMMARY: AddressSanitizer: heap-buffer-overflow" in result.runs[0].stderr.text
 
 
 @pytest.mark.parametrize(("suggestion", "code"), [(None, "no_control"), ("void forget(void) {}", "reproduced")])
-def test_a_leak_needs_a_control(on_docker, suggestion, code):
-    result = proof(on_docker, "forget", "for (int n = 0; n < 9; n++) forget();", "memory leak", suggestion=suggestion)
+def test_a_leak_needs_a_control(thrifty, suggestion, code):
+    result = proof(thrifty, "forget", "forget();", "memory leak", suggestion=suggestion)
     assert result.code == code, result.reason
 
 
 @pytest.mark.parametrize("body", ["for (;;) memset(malloc(1 << 24), 1, 1 << 24);", "*(char *)malloc(3UL << 30) = 1;"])
-def test_the_memory_limit_holds(on_docker, body):
-    assert proof(on_docker, "share", f"share(4, 2); {body}", "abort").code == "out_of_memory"
+def test_the_memory_limit_holds(thrifty, body):
+    assert proof(thrifty, "share", f"share(4, 2); {body}", "abort").code == "out_of_memory"

@@ -17,6 +17,17 @@ template <class Take> int take(int size, Take give) {
     if (give(size) < 0) throw std::out_of_range("heap-buffer-overflow"); // cited
     return size;
 }
+template <class Work> void guard(Work work) {
+    try { work(); } catch (...) { throw; } // again
+}
+struct Name {
+    char *text = new char('a');
+    ~Name() { delete text; }
+};
+inline const char *label() {
+    Name name;
+    return name.text; // dangling
+}
 }
 """
 TAKE = '#include "stack.h"\nint main() { shop::take(1, [](int n) { return -n; }); }'
@@ -74,9 +85,37 @@ def test_a_suggestion_reaches_a_header_by_whatever_path_it_is_included(on_docker
         ("heap-buffer-overflow", None, "behaviour_differs"),
     ],
 )
-def test_an_exception_out_of_a_header_that_is_cxx(on_docker, expect, language, code):
-    result = prove(on_docker, {"stack.h": STACK}, TAKE, expect, language=language)
+def test_an_exception_out_of_a_header_that_is_cxx(thrifty, expect, language, code):
+    result = prove(thrifty, {"stack.h": STACK}, TAKE, expect, language=language)
     assert result.code == code, result.reason
+
+
+@pytest.mark.parametrize(
+    ("cite", "body", "kind", "suggestion", "code"),
+    [
+        ("again", "shop::guard([] { throw 1; });", "uncaught exception", None, "raised_by_probe"),
+        ("dangling", "return *shop::label();", "use after free", None, "no_control"),
+        ("dangling", "return *shop::label();", "use after free", 'return "a";', "reproduced"),
+    ],
+)
+def test_a_crash_is_of_whoever_caused_it(thrifty, cite, body, kind, suggestion, code):
+    script = f'#include "stack.h"\nint main() {{ {body} }}'
+    options = {"cite": f"// {cite}", "suggestion": suggestion, "language": "c++"}
+    result = prove(thrifty, {"stack.h": STACK}, script, kind, **options)
+    assert result.code == code, result.reason
+
+
+def test_a_script_may_forget_the_usual_headers_and_a_file_may_take_a_name_of_theirs(thrifty):
+    files = {"share.c": f"#include <stdio.h>\nint getline(void);\n{SHARE}"}
+    script = 'int share(int, int);\nint main(void) { uint8_t n = strlen(""); printf("%d", share(INT_MAX, n)); }'
+    result = prove(thrifty, files, script, "FPE")
+    assert result.code == "reproduced", result.reason
+
+
+def test_a_prototype_with_too_few_parameters_earns_nothing(thrifty):
+    files = {"share.c": "int share(int total, int n) {\n    return total / (n - n); // cited\n}\n"}
+    result = prove(thrifty, files, "int share(int);\nint main(void) { return share(1); }", "FPE")
+    assert (result.code, "too few arguments" in result.reason) == ("probe_misuses_code", True), result.reason
 
 
 @pytest.mark.parametrize(
@@ -90,8 +129,8 @@ def test_an_exception_out_of_a_header_that_is_cxx(on_docker, expect, language, c
         (SHARE + CALL, {}, "multiple definition of `share'"),
     ],
 )
-def test_what_does_not_build_has_the_compilers_message(on_docker, script, options, said):
-    result = prove(on_docker, {"share.c": SHARE}, script, "FPE", **options)
+def test_what_does_not_build_has_the_compilers_message(thrifty, script, options, said):
+    result = prove(thrifty, {"share.c": SHARE}, script, "FPE", **options)
     assert (result.outcome, result.code) == ("inconclusive", "compile_error")
     assert said in result.reason
 

@@ -4,7 +4,8 @@ import pytest
 
 from sandbox.behaviour import appears
 from sandbox.harness.c.conduct import objection
-from sandbox.harness.c.misuse import by_text, may_be_wild, overstated_length, stray_pointer
+from sandbox.harness.c.doubts import may_be_wild, never_set
+from sandbox.harness.c.misuse import by_text, overstated_length, stray_pointer
 from sandbox.harness.c.reports import Report, is_starved, read_reports
 from sandbox.probe import Crashes
 from sandbox.probe.reading import read_probe
@@ -33,7 +34,8 @@ def of_asan(kind, detail="READ of size 1"):
             ["stack-overflow", "heap-buffer-overflow", "out-of-bounds write", "SEGV"],
         ),
         (of_asan("SEGV", "on unknown address 0x8"), ["SEGV", "segfault", "NULL dereference"], ["abort"]),
-        (of_asan("SEGV", "on unknown address 0x80000"), ["SIGSEGV"], ["null dereference"]),
+        (of_asan("SEGV", "on unknown address 0x0"), ["ERROR: AddressSanitizer: SEGV on unknown address 0x0"], []),
+        (of_asan("SEGV", "on unknown address 0x80000"), ["Segmentation fault (core dumped)"], ["null dereference"]),
         (of_asan("SEGV", "on unknown address 0x0, a dereference of a high value"), ["SEGV"], ["null"]),
         (of_asan("stack-overflow"), ["stack overflow", "SIGSEGV"], ["stack-buffer-overflow"]),
         (of_asan("ABRT"), ["abort", "SIGABRT"], ["assert", "uncaught exception"]),
@@ -123,7 +125,21 @@ def test_a_pointer_may_lead_just_past_its_buffer(passed, is_stray):
 )
 def test_a_fault_far_from_any_object_is_doubted_beside_a_cast(call, is_refused, needs_control):
     report = Report("SEGV", (), address=0x1000)
-    assert (bool(by_text(report, call, False)), may_be_wild(report, call)) == (is_refused, needs_control)
+    assert (bool(by_text(report, call)), may_be_wild(report, call)) == (is_refused, needs_control)
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ("struct list all; add(&all);", "all"),
+        ("List *all = (List *)malloc(sizeof(List)); add(all);", "all"),
+        ("List all; init(&all); add(&all);", None),
+        ("List all = {0}; add(&all);", None),
+        ("int count; add(NULL, &count);", None),
+    ],
+)
+def test_a_structure_that_nothing_has_set_is_doubted(body, name):
+    assert never_set(Report("null-dereference", ()), body, "add") == name
 
 
 def test_only_cxx_raises():

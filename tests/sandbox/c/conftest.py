@@ -1,0 +1,29 @@
+"""A seal and a run each cost about as much as a compile, so the tables of cases do with fewer of both."""
+
+import contextlib
+
+import pytest
+
+from sandbox.session import open_session
+
+
+@pytest.fixture(scope="module")
+def sessions():
+    with contextlib.ExitStack() as stack:
+        yield {}, stack
+
+
+@pytest.fixture
+def thrifty(on_docker, sessions, monkeypatch):
+    """Docker, with one seal for each tree of a module, and one run in place of three."""
+    kept, stack = sessions
+
+    def reopen(backend, tree, *rest):
+        if tree.digest() not in kept:
+            kept[tree.digest()] = stack.enter_context(open_session(backend, tree, *rest))
+        return contextlib.nullcontext(kept[tree.digest()])
+
+    monkeypatch.setattr("sandbox.proof.open_session", reopen)
+    for module in ("proof", "rule"):
+        monkeypatch.setattr(f"sandbox.{module}.RUN_SEEDS", (1,))
+    return on_docker
