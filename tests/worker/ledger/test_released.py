@@ -4,7 +4,8 @@ Each holds a finished review with all four tiers, and a grounded one whose join 
 token signs that receipt, and the key that signed the first review's has been revoked. From 0004 on,
 two pushes of one change have settings, a check's finding, a dismissal and a history, and are counted. From 0005 on,
 an organisation's member has a review with its events and a purged one, and a token is revoked. From 0006 on,
-that member has a review with a roster, of which the challenger has had one turn and is owed the next.
+that member has a review with a roster, of which the challenger has had one turn and is owed the next. From 0007 on,
+a third repository, whose remote is gone, has a review with one search done and one owed.
 """
 
 import json
@@ -108,3 +109,13 @@ def test_a_roster_and_the_challenger_s_witnesses_are_kept_and_an_owed_challenge_
         result = service.settled(stored["id"])
     assert (sorted(opinions(result).values()), causes(result)) == (["never_ran", "upheld"], {"challenger_off"})
     assert within(stored["specialists"], result["specialists"]) == stored["specialists"] != []
+
+
+@pytest.mark.parametrize("dump", RELEASED[6:], ids=lambda dump: dump.stem)
+def test_a_search_s_proof_is_kept_and_an_owed_search_can_end(dump, settings):
+    stored = restored(dump, settings)["searched"]
+    with closing(settings.migrated_ledger()) as ledger:
+        service = Service(ledger, settings)
+        assert within(stored, service.result(stored["id"])) == stored
+        result = service.settled(stored["id"])
+    assert (result["status"], tiers(result)) == ("done", {"named": "REPRODUCED", "false": "GROUNDED"})
