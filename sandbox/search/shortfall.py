@@ -22,7 +22,8 @@ def shortfall(report: Report, place: Place, probe: Probe, remedy: str) -> tuple[
             "is a defect all the same, write a `script`.",
         )
     if report.stage != "done":
-        return "search_stopped", f"The search {stopped} after {_calls(report.calls)}; write a `script`."
+        cause = f"({report.error})" if report.error else f"when the code {stopped}"
+        return "search_stopped", f"The search stopped after {_calls(report.calls)} {cause}; write a `script`."
     if report.reached:
         return (
             "search_not_raised",
@@ -33,7 +34,7 @@ def shortfall(report: Report, place: Place, probe: Probe, remedy: str) -> tuple[
         return (
             "search_no_types",
             f"No annotation, default, docstring or caller shows {report.lack}, so no input is known to be fair; "
-            "annotate it, or write a `script`.",
+            "add an annotation, or write a `script`.",
         )
     if not report.public:
         cause = f"No public function leads to `{report.function}`" if report.function else f"No function holds {lines}"

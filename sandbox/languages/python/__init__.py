@@ -19,7 +19,19 @@ _SUPERVISOR = (
 )
 _SEARCH = (
     *("values", "shapes", "library", "snippets", "units", "isolation", "sources", "exports", "hints", "docstrings"),
-    *("callees", "folding", "examples", "target", "callers", "evidence", "plan", "patterns", "words", "atoms"),
+    *(
+        "callees",
+        "folding",
+        "passing",
+        "examples",
+        "target",
+        "callers",
+        "evidence",
+        "plan",
+        "patterns",
+        "words",
+        "atoms",
+    ),
     *("fitting", "variation", "tracing", "writing", "purpose", "fairness", "trial", "shrinking", "campaign", "runner"),
 )
 # What a form adds to each group. No probe waits for the parts of another form.

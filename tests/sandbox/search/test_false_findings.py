@@ -16,6 +16,12 @@ MEANT = {
     "a bare check": ("def f(n: str):\n    int(n)  # cited\n    return n", "ValueError"),
     "a docstring": ('def f(n: str):\n    """Raises ValueError."""\n    return int(n)  # cited', "ValueError"),
     "a condition": ('def f(n: int):\n    """`n` must be positive."""\n    return 1 / n  # cited', "ZeroDivisionError"),
+    "a range": ('def f(n: int):\n    """:param n: From 0 to 2."""\n    return "abc"[n]  # cited', "IndexError"),
+    "alternatives": (
+        TABLE + 'def f(k: str):\n    """:param k: One of "a" or "A"."""\n    return TABLE[k.lower()]  # cited',
+        "KeyError",
+    ),
+    "an exit": ("import sys\ndef f(n: int):\n    sys.exit(n)  # cited", "SystemExit"),
     "a protocol": (
         TABLE + "class A:\n    def __getitem__(self, k: str):\n        return TABLE[k]  # cited",
         "KeyError",

@@ -50,6 +50,18 @@ def test_what_earlier_calls_left_behind_is_not_taken_for_the_inputs_doing(on_bub
     assert searched(on_bubblewrap, source, "IndexError").code == "search_not_raised"
 
 
+def test_a_lazy_object_that_raises_when_it_is_looked_at(on_bubblewrap):
+    source = """
+        class _Lazy:
+            def __getattribute__(self, name):
+                raise RuntimeError("not configured")
+        settings = _Lazy()
+        def f(text: str):
+            return text[0], settings  # cited
+    """
+    assert script_of(searched(on_bubblewrap, source, "IndexError")).endswith("f('')")
+
+
 def test_a_file_with_a_bom_crlf_and_a_message_to_match(on_bubblewrap):
     source = "\ufeffdef f(a: str, b: list[int]):\r\n\treturn a[0], b[0]  # cited\r\n"
     assert script_of(searched(on_bubblewrap, source, "IndexError", message="list index")).endswith(", [])")

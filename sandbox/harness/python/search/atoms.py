@@ -49,7 +49,7 @@ _LETTERS = (
         "\n\n",
     ),
 )
-_NUMERALS = ("0", "00", "1", "-1", "13", "24", "32", "60", "99", "256", "1000", "99999", "9" * 12, "9" * 25, "1.", ".5")
+_NUMERALS = ("0", "00", "1", "-1", "13", "24", "32", "60", "99", "256", "1000", "99999", "9" * 12, "9" * 40, "1.", ".5")
 _ODD_NUMERALS = ("1e5", "1e999", "nan", "inf", "-inf", "0x", "1_0", "1,0", "+1", "-0", "9" * 400)
 _SMALL = (0, 0, 0, 1, 1, -1, -1, 2, 2, 3, 4, 5, 7, 10, -2, -10, 12, 13, 20, 32, 60, 100, 255, 256, 999, 1000, 1024)
 _HUGE = (10**6, 2**31, 2**32, 10**12, 2**63, 2**64, 10**21, 10**27, 10**36, 10**100, 10**309, -(10**12), -(10**30))
@@ -73,6 +73,7 @@ _FRACTIONS = (
 )
 _TOKEN = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
 _ENCLOSED = re.compile(r"""\([^()]+\)|\[[^][]+\]|\{[^{}]+\}|"[^"]+"|'[^']+'|>[^<>]+<""")
+_PAIRS = ("()", "()", "[]", "[]", "{}", "<>", '""', "''")
 _LONGEST = 6000
 
 
@@ -111,6 +112,8 @@ class Atoms:
             return not data
         if data is None or chance.random() < (0.15 if kind in ("str", "bytes") else 0.6):
             return self.fresh(kind)
+        if other != data and chance.random() < 0.08:
+            return other
         if kind == "str":
             return self._edited(data, other)[:_LONGEST]
         if kind == "bytes":
@@ -146,7 +149,13 @@ class Atoms:
         start = chance.randint(0, len(pieces))
         end = min(len(pieces), start + chance.choice((1, 1, 1, 1, 2, 3, 6)))
         before, middle, after = ("".join(part) for part in (pieces[:start], pieces[start:end], pieces[end:]))
-        edit = chance.randrange(-2, 20)
+        edit = chance.randrange(-5, 20)
+        if edit < -4:
+            return text + chance.choice(_PAIRS)[1] * chance.choice((1, 1, 2))
+        if edit < -2:
+            pair = chance.choice(_PAIRS)
+            inside = chance.choice((middle, self._token(), ""))
+            return before + chance.choice((middle, "")) + pair[0] + inside + pair[1] + after
         if edit < -1:
             return text.replace(middle, self._token()) if middle else text
         if edit < 0:
@@ -171,7 +180,7 @@ class Atoms:
                 + middle * (1500 if chance.random() < 0.03 * self.daring else chance.choice((2, 2, 3, 9)))
                 + after
             )
-        if edit < 18:
+        if edit < 17:
             cut = chance.randint(0, len(other))
             return chance.choice((before + other[cut:], before + other + after, text + other, f"{text}\n{other}"))
         if edit < 19 and (numerals := list(re.finditer(r"\d+", text))):

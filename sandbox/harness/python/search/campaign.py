@@ -43,6 +43,7 @@ class Entry:
         self.callee, self.distance = callee, distance
         self.kept: list[Kept] = []
         self.best: list[Kept] = []
+        self.marks: set[int] = set()
         self.nearness = self.cheapest = 0
 
 
@@ -87,6 +88,7 @@ class Campaign:
     def learn(self, kept: Kept) -> None:
         entry = self.entries[kept.entry]
         self._marks |= kept.marks
+        entry.marks |= kept.marks
         entry.kept.append(kept)
         if kept.nearness > entry.nearness:
             entry.nearness, entry.best = kept.nearness, []
@@ -158,12 +160,13 @@ class Campaign:
             self.counts[EXCUSED] += 1
             if self.counts[EXCUSED] == 1:
                 yield "excuse", outcome.excuse
-        new = tracer.marks - self._marks
+        new = tracer.marks - entry.marks
         # A cheaper way to the same place makes every later call quicker.
         is_better = (tracer.nearness, -tracer.steps) > (entry.nearness, -0.8 * entry.cheapest)
         if outcome.verdict != "unmade" and (new or is_better or not entry.kept):
             kept = Kept(number, given, new, tracer.nearness, tracer.steps)
-            self._fruitful[number] = self._turns[number]
+            if is_better or not new <= self._marks:
+                self._fruitful[number] = self._turns[number]
             self.learn(kept)
             yield "kept", kept
             yield from self._follow(given, outcome)

@@ -20,12 +20,15 @@ _WORDS = {
 }
 _NOUN = r"(?:byte ?)?string|str|integer|int|float|boolean|bool|bytes"
 _KIND = rf"(?:(?:list|sequence|iterable|set) of (?:{_NOUN}|number)s|{_NOUN})"
+_ADJECTIVE = r"(?!(?:of|or|list|sequence|to|that|for|from|in|with|\w+ing) )[\w-]+ "
 # "(a string)" anywhere in a description, or "The string to parse" as its start.
 _IN_PROSE = re.compile(
     rf"(?i)\((?:an? )({_KIND}|number)(?: or [^)]*|, [^)]*)?\)"
-    rf"|^(?:(?:an?|the) (?:(?!of |or |list |sequence )[\w-]+ ){{0,2}}?)?({_KIND})(?=$|[.,:;]| (?:to|that|which|with|of"
-    r"|for|in|from|containing|representing|value)\b)"
+    rf"|^(?:(?:an?|the) (?:{_ADJECTIVE}){{0,3}}?)?({_KIND})(?=$|[.,:;]| (?:to|that|which|with|of|or"
+    r"|for|in|from|[a-z]+ing|value)\b)"
 )
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+_RANGE = re.compile(rf"(?i)(?:between |from |range |\(|, ){_NUMBER}(?: and | to | through | ?- ?|\.\.){_NUMBER}\b(?!-)")
 _CONDITIONS = {
     "filled": r"non-?empty|(?:not|cannot|never) be empty|at least one",
     "positive": r"(?<!non-)\bpositive\b(?! or)|greater than (?:0|zero)\b(?!\.)|> ?0\b|>= ?1\b|at least 1\b",
@@ -34,7 +37,7 @@ _CONDITIONS = {
 }
 
 
-def documented_type(doc: str, name: str) -> str | None:
+def documented_type(doc: str, name: str, in_prose: bool = True) -> str | None:
     word = rf"\**{re.escape(name)}"
     stated = (
         rf"[:@]type +{word} ?:\s*(.+)",
@@ -46,6 +49,8 @@ def documented_type(doc: str, name: str) -> str | None:
     for pattern in stated:
         if found := re.search(pattern, doc):
             return _annotation(found[found.lastindex or 0])
+    if not in_prose:
+        return None
     said = _IN_PROSE.search(_description(doc, name))
     quoted = rf"[`*'\"]+{re.escape(name)}[`*'\"]+"
     sentence = rf"(?i)\b(?<!of )({_KIND}) {quoted}|(?:{quoted}|\b{word}) (?:is|must be|should be) an? ({_KIND})\b"
@@ -54,10 +59,25 @@ def documented_type(doc: str, name: str) -> str | None:
 
 
 def conditions(doc: str, name: str) -> list[str]:
+    said = _demands(doc, name).lower()
+    return [condition for condition, pattern in _CONDITIONS.items() if re.search(pattern, said)]
+
+
+def bounds(doc: str, name: str) -> tuple[float, float] | None:
+    found = _RANGE.search(_demands(doc, name))
+    return (float(found[1]), float(found[2])) if found else None
+
+
+def alternatives(doc: str, name: str) -> list[str]:
+    """The strings after "one of" or "either"."""
+    _, *listed = re.split(r"(?i)\b(?:one of|either)\b", _demands(doc, name), maxsplit=1)
+    return re.findall(r"['\"]([^'\"]+)['\"]", "".join(listed))
+
+
+def _demands(doc: str, name: str) -> str:
     sentences = [one for one in re.split(r"\.\s|\n\s*\n|\n\s*:", doc) if re.search(rf"\b{re.escape(name)}\b", one)]
     demands = [one for one in sentences if re.search(r"(?i)\b(?:must|should|requires?|assumes?|expects?)\b", one)]
-    said = " ".join([_description(doc, name), *demands]).lower()
-    return [condition for condition, pattern in _CONDITIONS.items() if re.search(pattern, " ".join(said.split()))]
+    return " ".join(" ".join([_description(doc, name), *demands]).split())
 
 
 def _description(doc: str, name: str) -> str:

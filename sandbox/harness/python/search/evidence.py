@@ -12,9 +12,10 @@ from typing import Any
 from ..syntax import called
 from .callees import COMPARISONS, Callee, Callees, heirs_of, unwrapped
 from .docstrings import documented_type
-from .examples import Examples, is_fair
+from .examples import Examples
 from .exports import is_public
 from .hints import Hints
+from .passing import is_fair
 from .shapes import INT, NONE, NOTHING, STR, Shape, choice, families, has_gap, many, shape_of, union, without_none
 from .snippets import UNPARSABLE
 from .sources import Sources
@@ -74,13 +75,15 @@ class Evidence:
             declared = many("list", declared)
         if not has_gap(declared):
             return declared
-        stated = (self._hints.shape(documented_type(doc, name) or "", module) for doc, module in _docs(callee))
-        documented = next((shape for shape in stated if shape != NOTHING), NOTHING)
-        if parameter.kind == Parameter.VAR_POSITIONAL and documented.kind != "many":
-            documented = many("list", documented) if documented != NOTHING else NOTHING
         default = NOTHING
         if parameter.default is not Parameter.empty:
             default = self.shape_of(self._examples.settled(Value("thing", parameter.default)))
+        # A description is easily misread, so it counts only where it has no default to contradict.
+        in_prose = without_none(default) == NOTHING
+        stated = (self._hints.shape(documented_type(doc, name, in_prose) or "", home) for doc, home in _docs(callee))
+        documented = next((shape for shape in stated if shape != NOTHING), NOTHING)
+        if parameter.kind == Parameter.VAR_POSITIONAL and documented.kind != "many":
+            documented = many("list", documented) if documented != NOTHING else NOTHING
         # Where the documentation lists the values, a caller's string does not stand for every string.
         if documented.kind == "choice":
             return documented
@@ -224,4 +227,6 @@ def _shares_parameters(named: Callee, callee: Callee) -> bool:
     """A call of a method is also one of every method that overrides it."""
     if named.is_constructor or callee.is_constructor:
         return named.is_constructor == callee.is_constructor and named.function is callee.function
+    if callee.name.endswith("="):
+        return bool(callee.owner and named.owner and callee.owner in named.owner.__mro__)
     return named.function in _overridden(callee) and list(named.parameters) == list(callee.parameters)

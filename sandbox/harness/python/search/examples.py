@@ -14,13 +14,10 @@ from typing import Any
 
 from ..syntax import called
 from .callees import Callee, Callees, unwrapped
-from .docstrings import documented_type
 from .exports import Exports
 from .folding import (
     abreast,
-    argument_for,
     by_type,
-    default_of,
     fold,
     follow,
     is_narrowed,
@@ -29,13 +26,12 @@ from .folding import (
     not_none,
     returns,
     spread,
-    tables,
-    typed,
 )
 from .hints import Hints
-from .shapes import NOTHING, Shape, members, without_none
+from .passing import Passing
+from .shapes import Shape, members, without_none
 from .sources import Sources, namespace
-from .units import EACH, Binding, Scope, Site, names_in
+from .units import Binding, Scope
 from .values import UNKNOWN, Value, literal
 
 _DEEPEST, _MOST_ROWS, _MOST_STEPS = 14, 60, 150_000
@@ -46,6 +42,7 @@ class Examples:
         self._sources, self._exports, self._callees, self._hints = sources, exports, callees, hints
         self._known: dict[ast.AST, list[Value]] = {}
         self._products: dict[Callee, type | None] = {}
+        self._passing = Passing(self, sources, hints)
         self._depth = self._steps = 0
 
     def values(self, node: Any, scope: Scope) -> list[Value]:
@@ -153,7 +150,7 @@ class Examples:
             return self.calls(callee, on, node, scope)
         function, rows = self.values(node.func, scope)[0], self._arguments(node, scope)
         if function.kind == "definition":
-            return self._returned(function.data)
+            return self.returned(function.data)
         if called(node) == "param":
             return [Value("row", None, tuple(positional)) for positional, _ in rows]
         if function.kind == "thing":
@@ -162,7 +159,7 @@ class Examples:
         on = self._settled(node.func.value, scope) if isinstance(node.func, ast.Attribute) else [UNKNOWN]
         return [method_call(one, called(node) or "", *row) for one, row in abreast(on, rows)]
 
-    def _returned(self, function: Scope) -> list[Value]:
+    def returned(self, function: Scope) -> list[Value]:
         return [value for one in returns(function.node)[:1] for value in self.values(one.value, function)]
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> list[Value]:
@@ -211,46 +208,7 @@ class Examples:
             return [Value("thing", self._sources.find(binding.source))]
         if binding.kind == "definition":
             return [Value("definition", binding.source)]
-        return self._parameter(binding.source, scope) if binding.kind == "parameter" else [UNKNOWN]
-
-    def _parameter(self, parameter: ast.arg, scope: Scope) -> list[Value]:
-        name, unit, function = parameter.arg, scope.unit, scope.node
-        if name in ("self", "cls") and scope.owner:
-            kind = self.running(scope.owner)
-            return [Value("thing", kind) if name == "cls" else typed(Shape("instance", kind))]
-        if parameter in (function.args.vararg, function.args.kwarg):
-            return [UNKNOWN]
-        if unit.is_example:
-            for table, path in tables(scope, name):
-                return follow(self.values(table, scope.parent or scope), (EACH, *path), self.settled)
-            if function.name.startswith("test"):
-                fixtures = [one for each in self._sources.units(name) for one in each.scopes if one.path == (name,)]
-                near = sorted(fixtures, key=lambda one: one.unit is not unit)
-                return [value for one in near[:1] if "fixture" in one.mentions for value in self._returned(one)]
-        hint = parameter.annotation or documented_type(ast.get_docstring(function) or "", name)
-        if hint and (shape := self._hints.shape(hint, unit.module)) != NOTHING:
-            return [typed(shape)]
-        passed = []
-        for site in self._sites_of(scope):
-            if argument := argument_for(name, scope, site.node):
-                passed += self.values(argument, site.scope)
-        return passed + [value for one in default_of(name, function) for value in self.values(one, scope)]
-
-    def _sites_of(self, function: Scope) -> list[Site]:
-        """The calls of any function, public or not. A helper of the tests is known by its name."""
-        name, unit = function.node.name, function.unit
-        if name == "__init__" and function.owner:
-            name = function.owner.node.name
-        found = []
-        for site in [site for each in self._sources.units(name) for site in each.calls(name)][:_MOST_ROWS]:
-            is_own = site.scope.unit is unit and names_in(site.node.func) in ([name], [name, "self"])
-            if is_own or (unit.is_example and site.scope.unit.is_example):
-                found.append(site)
-            elif not unit.is_example:
-                callee = self.callee(site.node.func, site.scope)[0]
-                thing = callee.function if callee else self.function(site.node.func, site.scope)
-                found += [site] * (self._sources.definition(thing) is function)
-        return [site for site in found if is_fair(site)]
+        return self._passing.values(binding.source, scope) if binding.kind == "parameter" else [UNKNOWN]
 
     def running(self, scope: Scope) -> Any:
         """The class or function that a definition made. Raises AttributeError."""
@@ -258,10 +216,3 @@ class Examples:
         for name in scope.path:
             thing = getattr(thing, name)
         return thing
-
-
-def is_fair(site: Site) -> bool:
-    """The repository's own code may catch what a fair call raises; an example that does shows a bad call."""
-    if not site.scope.unit.is_example:
-        return not {"TypeError", "AttributeError"} & set(site.expects or ())
-    return site.expects is None

@@ -70,7 +70,7 @@ class Exports:
         listed = scope.get("__all__")
         listed = listed if isinstance(listed, (list, tuple, set)) else None
         for name, thing in scope.items():
-            if not is_public(name) or inspect.ismodule(thing):
+            if not is_public(name) or issubclass(type(thing), type(sys)):
                 continue
             try:
                 is_defined = inspect.isroutine(thing) or isinstance(thing, type) or hasattr(thing, "__wrapped__")

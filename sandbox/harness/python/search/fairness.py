@@ -8,7 +8,7 @@ from collections.abc import Callable
 from inspect import Parameter
 
 from .callees import Callee
-from .docstrings import conditions
+from .docstrings import alternatives, bounds, conditions
 from .plan import Plan
 from .shapes import Shape, families
 from .values import SEQUENCES, Input, Value, within
@@ -28,7 +28,7 @@ def unfairness(given: Input, plan: Plan) -> str:
     for call in (value for each in (given.call, *given.steps) for value in within(each) if value.kind == "call"):
         callee = plan.callees.all[call.callee]
         for name, value in call.arguments.items():
-            if any(_BREAKS[condition](value) for condition in _conditions(callee, name)):
+            if any(breaks(value) for breaks in _conditions(callee, name)):
                 return f"the docstring of `{callee.title}` rules that `{name}` out"
             if (
                 plan.strict
@@ -48,8 +48,13 @@ def _is_shown(value: Value, name: str, callee: Callee) -> bool:
 
 
 @functools.cache
-def _conditions(callee: Callee, name: str) -> list[str]:
-    return conditions(callee.doc, name)
+def _conditions(callee: Callee, name: str) -> list[Callable[[Value], bool]]:
+    tests = [_BREAKS[condition] for condition in conditions(callee.doc, name)]
+    if ends := bounds(callee.doc, name):
+        tests.append(lambda value: value.kind in ("int", "float") and not ends[0] <= value.data <= ends[1])
+    if len(allowed := alternatives(callee.doc, name)) > 1:
+        tests.append(lambda value: value.kind == "str" and value.data not in allowed)
+    return tests
 
 
 def _is_seen_together(call: Value, callee: Callee, plan: Plan) -> bool:

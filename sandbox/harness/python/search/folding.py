@@ -6,10 +6,9 @@ import ast
 import builtins
 import operator
 import textwrap
-from collections.abc import Callable, Iterator, MappingView, Sequence
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Sequence, ValuesView
 from typing import Any
 
-from ..syntax import called
 from .library import BUILTIN_MAKERS, MODULES, SHAPES
 from .shapes import BOOL, BYTES, FLOAT, INT, NOTHING, STR, Shape, many, members, union, without_none
 from .units import EACH, Scope, names_in
@@ -108,7 +107,7 @@ def _computed(function: Any, positional: Sequence[Value], keywords: dict[str, Va
         result = function(*map(_plain, positional), **{name: _plain(value) for name, value in keywords.items()})
     except (ArithmeticError, LookupError, TypeError, ValueError):
         return UNKNOWN
-    return literal(list(result) if isinstance(result, (Iterator, MappingView)) else result)
+    return literal(list(result) if isinstance(result, (Iterator, KeysView, ValuesView, ItemsView)) else result)
 
 
 def library_call(function: Any, name: Value | None, positional: list[Value], keywords: dict[str, Value]) -> Value:
@@ -176,16 +175,6 @@ def _items(value: Value, step: int) -> Sequence[Value]:
     return value.parts if step == EACH else value.parts[step : step + 1] or [UNKNOWN]
 
 
-def tables(function: Scope, name: str) -> Iterator[tuple[ast.expr, tuple[int, ...]]]:
-    """The rows of a `parametrize` that gives the parameter, and its place in a row."""
-    for decorator in (*function.node.decorator_list, *(function.owner.node.decorator_list if function.owner else ())):
-        if called(decorator) == "parametrize" and len(decorator.args) > 1:
-            given = ast.literal_eval(decorator.args[0])
-            names = given.replace(",", " ").split() if isinstance(given, str) else list(given)
-            if name in names:
-                yield decorator.args[1], (names.index(name),) if len(names) > 1 or names == given else ()
-
-
 def returns(function: ast.AST) -> list[Any]:
     return [node for node in ast.walk(function) if isinstance(node, (ast.Return, ast.Yield)) and node.value]
 
@@ -196,16 +185,3 @@ def is_narrowed(name: str, scope: Scope) -> bool:
     return any(
         site.scope is scope and [getattr(one, "id", "") for one in site.node.args[:1]] == [name] for site in tests
     ) and any(binding.kind == "parameter" or binding.path for binding in scope.bindings[name])
-
-
-def argument_for(name: str, function: Scope, call: ast.Call) -> ast.expr | None:
-    names = [one.arg for one in (*function.node.args.posonlyargs, *function.node.args.args)]
-    is_bound = names[:1] in (["self"], ["cls"]) and getattr(next(iter(call.args), None), "id", "") != "self"
-    given = dict(zip(names[is_bound:], call.args)) if ast.Starred not in map(type, call.args) else {}
-    return {**given, **{keyword.arg: keyword.value for keyword in call.keywords}}.get(name)
-
-
-def default_of(name: str, function: Any) -> list[ast.expr]:
-    given = function.args
-    pairs = [*zip(reversed(given.args), reversed(given.defaults)), *zip(given.kwonlyargs, given.kw_defaults)]
-    return [default for parameter, default in pairs if parameter.arg == name and default]

@@ -102,7 +102,7 @@ class Hints:
             inner = Shape("mapping", None, (first, second)) if name == "OrderedDict" else many("list", first)
             return Shape("form", "{0}({1})", (choice(named(_WRAPPERS[name], name)), inner))
         if name == "Callable":
-            return whole("form", "lambda *a, **k: {0}", parts[-1:] or [NOTHING])
+            return whole("form", "lambda *a, **k: {0}", parts[-1:] or [self.shape(typing.Any, module)])
         if name == "IO":
             return {STR: TEXT_FILE, BYTES: BINARY_FILE}.get(first, NOTHING)
         if name == "type":

@@ -44,8 +44,8 @@ class Plan:
         self.steps: dict[type, list[Callee]] = {}
 
         self.entries: dict[Callee, int] = {}
-        # The nearest public function, whether or not its types are known.
-        self.nearest: Callee | None = None
+        # With their distances, whether or not their types are known.
+        self.public: dict[Callee, int] = {}
         for scope, distance in self.distances.items():
             is_front = scope.unit.module == sources.package and len(self.entries) < 2 * _MOST_ENTRIES
             if is_front or len(self.entries) < _MOST_ENTRIES:
@@ -57,7 +57,7 @@ class Plan:
     def _enter(self, find: Callable[[], list[Callee | None]], distance: int) -> None:
         with contextlib.suppress(Exception):  # Looking at the repository's objects runs its code.
             for callee in filter(None, find()):
-                self.nearest = self.nearest or (callee if distance < FAR else None)
+                self.public.setdefault(callee, distance)
                 self.evidence.gather(callee)
                 if not callee.untyped():
                     self.entries.setdefault(callee, distance)

@@ -31,6 +31,8 @@ _CHECK = re.compile(
     r"(?i)valid|check|ensure|assert|verify|require|raise"
     r"|^(?:int|float|iter|hash|len|index|encode|decode|loads|compile|strptime|uuid|decimal|ip_\w+|lookup|getattr)$"
 )
+# A library's functions that raise for their caller.
+_RAISERS = ("reraise", "raise", "raise_from", "raise_for_status", "abort", "fail")
 _TOO_BROAD = ("Exception", "BaseException", "object")
 
 
@@ -62,6 +64,9 @@ class Purpose:
         entries, root = _entries(error), self._plan.sources.root + "/"
         if any(entry.tb_frame.f_code.co_filename == "<string>" and _is_ours(entry) for entry in entries):
             return "a function that the search passed in raised it"
+        is_deliberate = isinstance(error, (SystemExit, Warning)) or self._plan.sources.holds(type(error))
+        if is_deliberate or (entries[-1].tb_frame.f_code.co_name.strip("_") in _RAISERS and _is_raising(entries[-1])):
+            return "the code raises it on purpose"
         own = [entry for entry in entries if entry.tb_frame.f_code.co_filename.startswith(root)]
         last_cited = max(at for at, entry in enumerate(own) if _is_cited(entry, self._plan.target))
         names = tuple(kind.__name__ for kind in type(error).__mro__ if kind.__name__ not in _TOO_BROAD)
@@ -83,7 +88,7 @@ class Purpose:
     def _in_frame(self, entry: TracebackType, names: tuple[str, ...], leads_to_cited: bool) -> str:
         code, line = entry.tb_frame.f_code, entry.tb_lineno
         where = f"line {line} of {code.co_filename.removeprefix(self._plan.sources.root + '/')}"
-        if code.co_code[entry.tb_lasti] == _RAISE:
+        if _is_raising(entry):
             return f"{where} raises it on purpose"
         if leads_to_cited and set(names) & set(_PROTOCOLS.get(code.co_name, ())):
             return f"that is how `{code.co_name}` is meant to answer"
@@ -94,6 +99,10 @@ class Purpose:
         if _mentions(ast.get_docstring(around[-1].node) or "", names):
             return f"`{around[-1].node.name}` documents it"
         return _by_statement(around[-1], entry, names, where, self._plan.sources.root)
+
+
+def _is_raising(entry: TracebackType) -> bool:
+    return entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE
 
 
 def _is_ours(entry: TracebackType) -> bool:

@@ -19,7 +19,7 @@ from ..record import STARTED, Record
 from ..tracebacks import chain, message
 from .campaign import CALLS, EXCUSED, REACHING, TURNS, Campaign
 from .isolation import Abandoned, Clock, apart, patience, prepare
-from .plan import Plan
+from .plan import FAR, Plan
 from .shrinking import simpler
 from .sources import Sources
 from .target import Target
@@ -28,6 +28,7 @@ from .values import Input
 from .words import Words
 from .writing import script
 
+_MOST_ASKED = 40
 _PAUSE: tuple[str, Any] = ("pause", None)
 _SHRINKING_CALLS, _SHRINKING_SECONDS = 1500, 3
 # A wrong type raises these, so the types are held to more narrowly when one of them is sought.
@@ -47,8 +48,16 @@ def main(job: dict[str, Any], preloaded: set[str]) -> None:
             os.path.exists(f"{folder}/{top}{end}") for folder in job["import_path"] for end in ("/__init__.py", ".py")
         ):
             del sys.modules[name]
-    Search(job, lambda report: record.write("returned", json.dumps(report))).run()
+    search = Search(job, lambda report: record.write("returned", json.dumps(report)))
+    try:
+        search.run()
+    except BaseException as error:  # Looking at the repository's objects runs its code.
+        search.note(error=_described(error))
     os._exit(0)
+
+
+def _described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {message(error)[:200]}"
 
 
 def _unnameable(file: str, root: str) -> list[str]:
@@ -74,12 +83,12 @@ class Search:
         install_repository(job)
         os.chdir(job["workdir"])
         sys.argv[:] = ["probe.py"]
-        self._note()
+        self.note()
         gc.disable()
         if not (module := self._import()):
             return
         self._clock = Clock(job["given_back"])
-        self._note(stage="reading")
+        self.note(stage="reading")
         sources = Sources(job["root"], module)
         if not (unit := sources.unit(sources.cited_file)):
             return
@@ -89,12 +98,14 @@ class Search:
         self._campaign = Campaign(self._plan, self._trials, words, job["seed"])
         gc.freeze()
         gc.enable()
-        nearest = self._plan.nearest
-        self._note(
+        near = {callee: distance for callee, distance in self._plan.public.items() if distance < FAR}
+        lacks = [self._campaign.lack(callee) for callee in list(near)[:_MOST_ASKED]]
+        self.note(
             stage="calling",
             function=next((".".join(scope.path) for scope in self._plan.target.functions), ""),
-            public=bool(nearest),
-            lack=self._campaign.lack(nearest) if nearest else "",
+            public=bool(near),
+            # Of a caller, a lack is the cause only if no other could be called.
+            lack=lacks[0] if near and (all(lacks) or 0 in near.values()) else "",
         )
         self._call()
         self._tally(stage="done")
@@ -107,11 +118,11 @@ class Search:
                     job["cited_file"], [*job["import_path"], *_unnameable(job["cited_file"], job["root"])]
                 )
         except Abandoned:
-            self._note(error="it did not finish")
+            self.note(error="it did not finish")
             return None
         except BaseException as error:
             missing = (link.name for link in chain(error) if isinstance(link, ModuleNotFoundError) and link.name)
-            self._note(missing=next(missing, ""), error=f"{type(error).__name__}: {message(error)[:200]}")
+            self.note(missing=next(missing, ""), error=_described(error))
             return None
         # A script's folder is not importable by itself, so the probe has to make it so.
         files = {name: str(getattr(each, "__file__", "")) for name, each in list(sys.modules.items())}
@@ -125,7 +136,7 @@ class Search:
         if not job["cited_file"].endswith(module.__name__.replace(".", "/") + ".py") and not hasattr(
             module, "__path__"
         ):
-            self._note(error="no `import` statement can name the file")
+            self.note(error="no `import` statement can name the file")
             return None
         return module
 
@@ -192,8 +203,8 @@ class Search:
         counts = self._campaign.counts
         tried = sorted(self._campaign.called(), key=lambda entry: -entry.nearness)
         entries = list(dict.fromkeys(entry.callee.title for entry in tried))
-        self._note(calls=counts[CALLS], reached=counts[REACHING], excused=counts[EXCUSED], entries=entries, **facts)
+        self.note(calls=counts[CALLS], reached=counts[REACHING], excused=counts[EXCUSED], entries=entries, **facts)
 
-    def _note(self, **facts: object) -> None:
+    def note(self, **facts: object) -> None:
         self._facts.update(facts, seconds=round(self._clock.seconds(), 2))
         self._report(self._facts)

@@ -64,9 +64,7 @@ class Variation:
         if existing and (not able or self._chance.random() < 0.2):
             return self._chance.choice(existing)
         if not able:
-            raise Barren(
-                *(lack(maker) for maker in makers[:1]) if makers else [f"a public way to make `{kind.__name__}`"]
-            )
+            raise Barren(*(lack(maker) for maker in makers[:1]) if makers else [f"how to make a `{kind.__name__}`"])
         return self.call(self._chance.choice([able[0], self._chance.choice(able)]), depth + 1)
 
     def call(self, callee: Callee, depth: int = 0, on: Value | None = None) -> Value:

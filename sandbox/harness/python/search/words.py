@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import re
 import sys
+from collections import OrderedDict, defaultdict
 from random import Random
-from types import CodeType
+from types import BuiltinMethodType, CodeType
 from typing import Any
 
 from ..syntax import called, is_inert, span
@@ -31,26 +32,27 @@ class Pool:
         self._seen: set[object] = set()
 
     def add(self, thing: Any, depth: int = 0) -> None:
-        if isinstance(thing, (str, bytes, int, float, re.Pattern)):
+        """It goes by `type`, since `isinstance` would set a lazy proxy to work."""
+        kind = type(thing)
+        if kind in (str, bytes, int, float, re.Pattern):
             if thing not in self._seen:
                 self._seen.add(thing)
                 self._add(thing)
-        elif depth < 3 and type(thing).__module__ in ("builtins", "collections"):
-            if isinstance(thing, (set, frozenset)):
-                thing = sorted(thing, key=str)
-            if isinstance(thing, (dict, list, tuple)):
-                items = list(thing.items() if isinstance(thing, dict) else thing)
-                for item in items[:: 1 + len(items) // (_MOST_IN_TABLE >> depth)]:
-                    self.add(item, depth + 1)
-        if type(thing).__name__ == "builtin_function_or_method" and isinstance(thing.__self__, re.Pattern):
+        elif kind is BuiltinMethodType and type(thing.__self__) is re.Pattern:
             self.add(thing.__self__)
+        elif depth < 3 and kind in (set, frozenset):
+            self.add(sorted((item for item in thing if type(item) in (str, bytes, int)), key=repr), depth)
+        elif depth < 3 and kind in (dict, OrderedDict, defaultdict, list, tuple):
+            items = list(thing.items() if isinstance(thing, dict) else thing)
+            for item in items[:: 1 + len(items) // (_MOST_IN_TABLE >> depth)]:
+                self.add(item, depth + 1)
 
     def _add(self, thing: Any) -> None:
         if isinstance(thing, (int, float)):
-            self.numbers += [thing + 0] if abs(thing) < 1e300 else []
+            self.numbers += [thing] if abs(thing) < 1e300 else []
             return
         text = getattr(thing, "pattern", thing)
-        text = text.decode("latin-1") if isinstance(text, bytes) else str.__str__(text)
+        text = text.decode("latin-1") if isinstance(text, bytes) else text
         is_pattern = isinstance(thing, re.Pattern) or _LOOKS_LIKE_PATTERN.search(text)
         if is_pattern and len(text) < 5000 and (pattern := parsed(text, getattr(thing, "flags", 0))):
             self.patterns.append(pattern)
@@ -71,6 +73,8 @@ class Words:
             self._read(scope, cited if distance == 0 else near if distance < 3 else far)
         for scope in plan.target.functions:
             self._read_guards(scope, min(plan.target.lines), guards)
+            # `_do_sum` may be looked up by the word `sum`.
+            guards.add(scope.node.name.strip("_").partition("_")[2] or scope.node.name)
         used = {name for scope in plan.target.functions for name in scope.mentions}
         for scope in plan.target.unit.scopes[:300]:
             self._read(scope, near if scope.path and scope.path[-1] in used else far)
@@ -142,7 +146,7 @@ class Words:
 
     def _read_names(self, names: set[str], scope: Scope, pool: Pool, keys_only: bool = False) -> None:
         scopes: list[Any] = [namespace(sys.modules.get(scope.unit.module))]
-        if scope.owner and isinstance(kind := scopes[0].get(scope.owner.node.name), type):
+        if scope.owner and issubclass(type(kind := scopes[0].get(scope.owner.node.name)), type):
             scopes += map(vars, kind.__mro__[:-1])
         # As in `constants.UNITS`.
         scopes += [vars(one) for one in map(scopes[0].get, sorted(names)) if type(one) is type(sys)]
