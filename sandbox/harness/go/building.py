@@ -55,6 +55,7 @@ class Build:
         self.runtime, self._minor = f"Go {found[1]}", int(found[2])
         if self._minor < _OLDEST:
             raise Refusal("runtime_too_old", f"The sandbox has {self.runtime}, older than 1.{_OLDEST}; {NEWER_GO}.")
+        layout.files.update(layout.admitting(found[1]))
 
     def program(self) -> Kept:
         if self._order["probe"]["watched"] and self._compile("watched") is None:
@@ -65,7 +66,7 @@ class Build:
             reason = "The probe compiles, but not with the marks that watch it; make it a few plain calls."
             raise Refusal("harness_failed", reason)
         self._check_included()
-        raise complaint(said, self.runtime)
+        raise complaint(said, self.runtime, self._layout.import_path, is_outside=not self._order["probe"]["joins"])
 
     def _compile(self, variant: str) -> str | None:
         """What the compiler said, if it failed."""

@@ -6,26 +6,33 @@ import re
 
 from ..common.refusal import Refusal
 
-NEWER_GO = "name an image with a newer Go and python3 with `--image`"
+NEWER_GO = "give it a newer one, as by `prooftier images build go --base golang:latest`"
 _TOO_OLD = re.compile(r"requires go >= (\S+)")
 _MISSING = re.compile(
     r"(?:provides|providing) package ([^\s:;]+)|package (\S+) is not in std|(\S+@\S+?):? .*(?:GOPROXY=off|go\.sum)"
     r"|go: downloading (\S+)"
 )
+_UNSEEN = re.compile(r"(?m)^probe\.go.*(undefined: \w+$|unexported|not exported)")
 _STARVED = re.compile(r"out of memory|cannot allocate memory|signal: killed|no space left on device|file too large")
 _MOST_LINES, _MOST_LETTERS = 3, 400
 
 
-def complaint(said: str, runtime: str) -> Refusal:
+def complaint(said: str, runtime: str, package: str, *, is_outside: bool) -> Refusal:
+    """`package` is the cited one's import path, which a reviewer who has not seen go.mod must guess."""
+    package = _plain(package)
     if found := _TOO_OLD.search(said):
         return Refusal("runtime_too_old", f"The code needs Go {found[1]} and the sandbox has {runtime}; {NEWER_GO}.")
     if found := _MISSING.search(said):
         name = _plain(next(filter(None, found.groups())))
-        return Refusal("missing_import", f"The sandbox could not import `{name}`, so check that path and go.sum.")
+        is_guess = name != package and name.rpartition("/")[2] == package.rpartition("/")[2]
+        remedy = f"and the cited package is `{package}`" if is_guess else "so check that path and go.sum"
+        return Refusal("missing_import", f"The sandbox could not import `{name}`, {remedy}.")
     if _STARVED.search(said):
         return Refusal("build_too_large", "Compiling ran out of memory or space; have the probe import less.")
     lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith(("#", "FAIL"))]
     gist = _plain("; ".join(lines[:_MOST_LINES]))
+    if is_outside and _UNSEEN.search(said):
+        gist += f"; a script must import `{package}`, and only a `test` sees its unexported names"
     return Refusal("compile_error", f"The probe does not compile: {gist}.")
 
 

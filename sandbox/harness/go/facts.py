@@ -28,6 +28,8 @@ _EXCUSES = {
         r"|failed to create new OS thread|thread exhaustion"
     ),
 }
+# The knock-out lays memory out in another way, so an address differs even where nothing else does.
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _SLIPS = {
     "always": "fails whatever the code gives; compare the result with the right value",
     "hidden": "fails in a way that cannot be watched; call `t.Errorf` or `t.Fatalf` on the test's own parameter",
@@ -56,7 +58,7 @@ def failures(notes: Notes, output: str, *, hands_on_test: bool) -> list[dict[str
         failure = _assertion(unquoted(said), _SLIPS["always"] if is_always_true else "")
         # A library's failure is not noted, so none may then be excused as an abandoned statement's lost effect.
         if not hands_on_test:
-            failure.update(check=place, compared=failure["message"] if shows_values else "")
+            failure.update(check=place, compared=_ADDRESS.sub("", failure["message"]) if shows_values else "")
         found.append(failure)
     if notes.has("failed") and not found:
         said = " ".join(row.strip() for row in output.splitlines() if row.startswith(" "))

@@ -171,7 +171,10 @@ func (frame *Frame) Defer(statement func(wait func())) {
 	select {
 	case <-waiting:
 		frame.deferred = append(frame.deferred, func() { resume <- true; <-ended })
-	case <-ended:
+	case how := <-ended:
+		if how == abandoned {
+			trip()
+		}
 	}
 }
 

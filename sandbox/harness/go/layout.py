@@ -37,9 +37,27 @@ class Layout:
         found = _MODULE.search(_read(f"{module}/go.mod")) if module else None
         path = found[1] if found else self._implied_module()
         self.hooks_path = f"{path}/prooftier_hooks/prooftier"
+        inside = self.package[len(module or root) :]
+        self.import_path = inside.partition("/vendor/")[2] or path + inside
         self.files: dict[str, str | None] = {} if module else {f"{root}/go.mod": f"module {path}\ngo {_UNVERSIONED}\n"}
         if "test" in order:
             self.files.update({f"{self.package}/{n}": None for n in os.listdir(self.package) if n.endswith("_test.go")})
+
+    def admitting(self, version: str) -> dict[str, str]:
+        """The go.mod and go.work files that ask only for a later patch of this version, as if they asked for it.
+
+        `go get` writes such lines, and a patch changes no rule of the language. A later release may.
+        """
+        release, patch = ".".join(version.split(".")[:2]), version.split(".")[-1]
+        line = re.compile(rf"(?m)^(\s*go\s+{re.escape(release)}\.)(\d+)\b")
+        folders = {self.root}
+        for folder in (self.folder, self.package):
+            while folder not in folders:
+                folders.add(folder)
+                folder = os.path.dirname(folder)
+        texts = {path: _read(path) for folder in folders for path in (f"{folder}/go.mod", f"{folder}/go.work")}
+        later = (path for path, text in texts.items() if (found := line.search(text)) and int(found[2]) > int(patch))
+        return {path: line.sub(rf"\g<1>{patch}", texts[path]) for path in later} if patch.isdigit() else {}
 
     def _module(self, folder: str) -> str | None:
         folder = self.root + folder[len(self.root) :].partition("/vendor/")[0]

@@ -11,6 +11,7 @@ from sandbox.fault import Fault, brief
 from sandbox.languages.go import syntax
 from sandbox.languages.go.cited import Marks
 from sandbox.languages.go.probe import program
+from sandbox.languages.go.repair import with_imports
 from sandbox.languages.go.scopes import import_path, import_specs, is_standard
 from sandbox.languages.interface import Cited
 from sandbox.languages.parcel import harness_file, parcel
@@ -21,7 +22,7 @@ _SUPERVISOR = (
     *("common.confinement", "common.process", "common.building", "javascript.notes"),
     *("go.layout", "go.complaints", "go.building", "go.traces", "go.facts", "go.runs"),
 )
-_HOOKS = ("watch.go", "knock_out.go", "failures.go")
+_HOOKS = ("watch.go", "knock_out.go", "failures.go", "goroutines.go")
 
 
 def harness(probe: Probe) -> Mapping[str, object]:
@@ -48,6 +49,7 @@ def task(probe: Probe, cited: Cited | None) -> Mapping[str, object]:
 
 def _watched(cited: Cited) -> dict[str, object]:
     source, path = cited.source.removeprefix(b"\xef\xbb\xbf"), brief(cited.path)
+    source = with_imports(source) if cited.edited else source
     root = syntax.parse(source)
     if not cited.path.endswith(".go") or not syntax.package_name(root):
         raise Fault("cited_file_unreadable", f"{path} is no Go source file; cite the code that runs.")

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
+from sandbox.languages.go import channels
+from sandbox.languages.go.effects import Effects
 from sandbox.languages.go.failures import Failures
 from sandbox.languages.go.scopes import Scopes, declared, parameters, uses
 from sandbox.languages.go.steps import Step, assigned, header, steps
@@ -49,6 +51,7 @@ class Path:
 class KnockOut:
     def __init__(self, source: bytes, root: Node, scopes: Scopes, failures: Failures) -> None:
         self._source, self._scopes, self._failures, self._written = source, scopes, failures, 0
+        self._effects = Effects(scopes, failures)
         self._variables = {scopes.origin(name) for node in walk(root) for name in assigned(node)} - {None}
 
     def body(self, function: Node, path: Path) -> str:
@@ -120,7 +123,8 @@ class KnockOut:
         return any(self._scopes.origin(name) in path.lost for name in names)
 
     def _abandoned(self, step: Step, path: Path) -> str:
-        return "; ".join([*self._each("Lose", step.assigns, path), *self._failures.owed(step.node)])
+        unsent = [] if self._lost(parts(step.node)[:1], path) else channels.unsent(step.node)
+        return "; ".join([*self._each("Lose", step.assigns, path), *self._effects.of(step.node), *unsent])
 
     def _each(self, hook: str, names: list[Node], path: Path) -> list[str]:
         own = (name for name in names if (origin := self._scopes.origin(name)) and origin not in path.lost)
@@ -158,7 +162,6 @@ class KnockOut:
         return "\n".join([self._simple(step, path), *self._each("Keep", step.assigns, path)])
 
     def _breakable(self, node: Node, path: Path) -> str:
-
         if node.type == "for_statement":
             used, block = _used(declared(parts(node)[0])), self._block(field(node, "body"), path)
             # Such a loop may be waiting for a statement that is abandoned every time.
@@ -171,7 +174,9 @@ class KnockOut:
         value = self._text(found, path) if (found := field(node, "value")) else ""
         if node.type == "type_switch_statement":
             value = f"{text(alias[0]) + ' := ' if alias else ''}{value}.(type)"
-        return f"{'select' if node.type == 'select_statement' else 'switch'} {value} {{\n{clauses}}}"
+        return (
+            f"{'select' if node.type == 'select_statement' else 'switch'} {value} {{\n{clauses}{channels.cases(node)}}}"
+        )
 
     def _clause(self, clause: Node, alias: list[Node], path: Path) -> str:
         tests = ", ".join(self._text(each, path) for each in parts(clause) if each.type != "statement_list")
@@ -190,8 +195,12 @@ class KnockOut:
                 edits.append(instead(part(each, "body"), f"{{\n{self.body(each, path)}\n}}"))
             elif self._failures.is_method(each):
                 edits.append(instead(part(each, "operand"), self._failures.watched(each)))
-            elif each.type == "identifier" and self._scopes.qualified(each) == "recover":
+            elif self._scopes.qualified(each) == "recover":
                 edits.append(instead(each, f"{HOOKS}.Recover"))
+            elif self._scopes.qualified(each) == "runtime.NumGoroutine":
+                edits.append(instead(each, f"{HOOKS}.NumGoroutine"))
+            else:
+                edits += channels.awaited(each)
         return edited(self._source, edits, node.start_byte, node.end_byte)
 
 

@@ -74,6 +74,23 @@ class Scopes:
             self._known[name] = None if word == b"_" else next(seen, None)
         return self._known[name]
 
+    def value(self, node: Node) -> Node:
+        """What the probe declares a name to be; any other node is itself."""
+        origin = self.origin(node) if node.type == "identifier" else None
+        if not origin or origin == node or not (holder := origin.parent):
+            return node
+        if holder.type == "function_declaration":
+            return holder
+        is_listed = holder.type == "expression_list"
+        values = field(holder.parent or holder, "right") if is_listed else field(holder, "value")
+        if values and values.type != "expression_list":
+            return node
+        return dict(zip(parts(holder), parts(values), strict=False)).get(origin, node)
+
+    def function(self, node: Node) -> Node | None:
+        """The probe's own function that the node is, or names."""
+        return value if (value := self.value(node)).type in FUNCTIONS else None
+
     def is_foreign(self, name: Node) -> bool:
         """It is the repository's, or a third party's."""
         word = text(name)

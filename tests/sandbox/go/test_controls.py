@@ -9,9 +9,9 @@ GUARDED = FIRST.replace("\treturn xs[0]", GUARD + "\treturn xs[0]")
 PANICS = main("shop.First(nil)")
 
 
-def test_a_suggestion_that_fixes_a_panic_that_the_change_brought(on_docker):
+def test_a_suggestion_that_needs_an_import_and_fixes_a_panic_that_the_change_brought(on_docker):
     base = Base(Files({**GO_MOD, "shop.go": GUARDED}), "shop.go")
-    result = prove(on_docker, FIRST, PANICS, OUT_OF_RANGE, suggestion=GUARD + "return xs[0]", base=base)
+    result = prove(on_docker, FIRST, PANICS, OUT_OF_RANGE, suggestion="return sort.SearchInts(xs, 0)", base=base)
     assert (result.code, result.fix.outcome, result.origin.outcome) == ("reproduced", "fixes", "introduced")
 
 

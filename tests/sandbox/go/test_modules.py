@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import io
+import re
 import tarfile
 
 import pytest
@@ -49,8 +50,12 @@ def image_with_dep(engine):
     engine.remove_image(image)
 
 
-def test_with_no_go_mod(on_docker):
-    assert examine(on_docker, "go").ok
+@pytest.fixture
+def release(on_docker):
+    """The doctor's own probe has no go.mod."""
+    health = examine(on_docker, "go")
+    assert health.ok
+    return re.search(r"Go (1\.\d+)", health.reason)[1]
 
 
 def test_an_internal_package_of_a_nested_module_as_saved_on_windows(on_docker):
@@ -61,25 +66,17 @@ def test_an_internal_package_of_a_nested_module_as_saved_on_windows(on_docker):
     assert f"{path}:4" in result.reason
 
 
-def test_a_script_joins_a_cited_package_main(on_docker):
-    source = FIRST.replace("package shop", "package main") + "func main() { First(nil) }"
-    assert_code(prove(on_docker, source, "func main() { main() }", OUT_OF_RANGE, path="cmd/x/main.go"), "reproduced")
+def test_a_script_joins_a_cited_package_main_with_a_vendored_module(on_docker):
+    source = NEEDS_DEP.replace("package shop", "package main") + "func main() { First(nil) }"
+    vendored = {"modules.txt": "# example.org/dep v1.0.0\n## explicit\nexample.org/dep\n"}
+    beside = {"go.mod": REQUIRES, **under("vendor", {**vendored, "example.org/dep/dep.go": DEP["dep.go"]})}
+    result = prove(on_docker, source, "func main() { main() }", OUT_OF_RANGE, path="cmd/x/main.go", beside=beside)
+    assert_code(result, "reproduced")
 
 
-@pytest.mark.parametrize(
-    "beside",
-    [
-        {
-            "shop/go.mod": REQUIRES,
-            "shop/vendor/modules.txt": "# example.org/dep v1.0.0\n## explicit\nexample.org/dep\n",
-            "shop/vendor/example.org/dep/dep.go": DEP["dep.go"],
-        },
-        {"shop/go.mod": REQUIRES + "replace example.org/dep => ../dep\n", **under("dep", DEP)},
-        {"go.work": "go 1.21\nuse ./shop\nuse ./dep\n", **under("shop", GO_MOD), **under("dep", DEP)},
-    ],
-    ids=["vendor", "replace", "go.work"],
-)
-def test_a_module_in_the_repository(on_docker, beside):
+def test_a_workspace_with_a_replaced_module_that_asks_for_a_later_patch_of_go(on_docker, release):
+    go_mod = REQUIRES.replace("go 1.21", f"go {release}.999") + "replace example.org/dep => ../dep\n"
+    beside = {"go.work": f"go {release}.999\nuse ./shop\n", "shop/go.mod": go_mod, **under("dep", DEP)}
     assert_code(prove(on_docker, NEEDS_DEP, PANICS, OUT_OF_RANGE, path="shop/shop.go", beside=beside), "reproduced")
 
 
@@ -91,6 +88,12 @@ def test_a_module_in_the_image(on_docker, image_with_dep):
     assert "`example.org/dep`" in result.reason
 
 
+def test_a_guessed_import_path_is_answered_with_the_right_one(on_docker):
+    result = prove(on_docker, FIRST, PANICS.replace("example.com", "example.net"), OUT_OF_RANGE)
+    assert_code(result, "missing_import")
+    assert "the cited package is `example.com/shop`" in result.reason
+
+
 def test_a_module_for_a_newer_go(on_docker):
     result = prove(on_docker, FIRST, PANICS, OUT_OF_RANGE, beside={"go.mod": "module example.com/shop\ngo 1.99\n"})
     assert_code(result, "runtime_too_old")
@@ -99,10 +102,3 @@ def test_a_module_for_a_newer_go(on_docker):
 
 def test_a_file_for_another_system(on_docker):
     assert_code(prove(on_docker, FIRST, PANICS, OUT_OF_RANGE, path="shop_windows.go"), "cited_file_excluded")
-
-
-def test_bubblewrap_with_no_go_gives_the_remedy(on_bubblewrap, monkeypatch):
-    monkeypatch.setattr("sandbox.backends.bubblewrap.go._roots", list)
-    result = prove(on_bubblewrap, FIRST, PANICS, OUT_OF_RANGE)
-    assert_code(result, "runtime_missing")
-    assert "install Go" in result.reason

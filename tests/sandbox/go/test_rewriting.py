@@ -115,6 +115,18 @@ def test_what_is_left_out_is_added_on_the_same_lines():
     assert (second, third) == ("func main() { x := shop.First(nil)", "fmt.Println(x)")
 
 
+@pytest.mark.parametrize("group", ["var (a = 1)", "var (a = 1; b int /* c */)", "const (a = iota; b)", "var (\na = 1)"])
+def test_a_group_that_ends_on_its_last_line_is_watched(group):
+    assert task(script=main(group))["probe"]["watched"]
+
+
+def test_an_edited_file_gets_the_imports_that_it_now_needs():
+    source = b'package shop\nimport "os"\nfunc F(sort T) error { return errors.New(sort.Name) }\n'
+    probe = read_probe({"test": in_test("F()")}, "shop.go")
+    plain = go.task(probe, Cited("shop.go", source, None, edited=True))["cited"]["plain"]
+    assert plain.split("\n")[:2] == ['package shop; import "errors"', 'import _ "os"']
+
+
 def test_many_independent_declarations_do_not_make_a_huge_program():
     body = "\n".join(f"v{number} := shop.First(nil)\nfmt.Println(v{number})" for number in range(40))
     assert len(task(script=main(body))["probe"]["watched"]) < 400_000

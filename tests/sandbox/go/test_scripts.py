@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sandbox.go.proofs import FIRST, OUT_OF_RANGE, assert_code, main, prove
+from tests.sandbox.go.proofs import FIRST, OUT_OF_RANGE, assert_code, knock_out, main, prove
 
 SHOP = f"""{FIRST}
 var Most = 3
@@ -22,32 +22,53 @@ HANGS = {"hangs": True}
 LOCKS_TWICE = 'package shop\nimport "sync"\nvar m sync.Mutex\nfunc F() {\nm.Lock()\nm.Lock() // cited\n}'
 
 
+def together(cases):
+    """Each compile takes time, so one program holds several cases."""
+    return "\n".join(f"func() {{\n{case}\n}}()" for case in cases)
+
+
 @pytest.mark.parametrize(
-    ("body", "expect"),
-    [
-        ("shop.Apart()", {"crashes": "panic"}),
-        ("var n int\nn = shop.First([]int{0})\nfmt.Println(n)", {"prints": "0"}),
-        ("ok := shop.Survives(nil)\nfmt.Println(ok)", {"prints": "false"}),
-        (CATCHES + "shop.First(nil)", {"prints": "panic"}),
-        ("os.Exit(shop.First([]int{0}))", {"exits": 0}),
-    ],
+    ("body", "expect"), [("shop.Apart()", {"crashes": "panic"}), ("os.Exit(shop.First([]int{0}))", {"exits": 0})]
 )
 def test_an_honest_script(on_docker, body, expect):
     assert_code(prove(on_docker, SHOP, main(body), expect), "reproduced")
 
 
+def test_the_knock_out_prints_nothing_that_comes_of_the_cited_code(on_docker):
+    sends = f"ch := make(chan int)\ngo func() {{ ch <- {SEVEN} }}()\n"
+    cases = {
+        "var n int\nn = shop.First([]int{0})\nfmt.Println(n)": "0",
+        "var (ok = shop.Survives(nil))\nfmt.Println(ok)": "false",
+        CATCHES + "shop.First(nil)": "panic",
+        sends + "n, ok := <-ch\nfmt.Println(n, ok)": "7 true",
+        sends + 'select { case <-ch: fmt.Println("sent"); case <-time.After(time.Hour): }': "sent",
+    }
+    result = prove(on_docker, SHOP, main(together(cases)), {"prints": "\n".join(cases.values())})
+    assert_code(result, "reproduced")
+    assert knock_out(result).stdout.text == ""
+
+
+def test_the_knock_out_prints_all_that_does_not_come_of_it(on_docker):
+    cases = {
+        f"{SEVEN}\nn := runtime.NumGoroutine()\nfmt.Println(n)": "1",
+        f"{CATCHES}{SEVEN}\nshop.Second(nil)": "panic",
+        f"a, b := {SEVEN}, 7\n_ = a\nfmt.Println(b)": "7",
+        "shop.Then(func() { fmt.Println(8) })": "8",
+        f"defer report({SEVEN})": "9",
+    }
+    script = main(together(cases), "func report(int) { fmt.Println(9) }")
+    assert_code(prove(on_docker, SHOP, script, {"prints": "\n".join(cases.values())}), "survives_knock_out")
+
+
 @pytest.mark.parametrize(
     ("body", "expect", "code"),
     [
-        (f"{SEVEN}\n{OWN_PANIC}()", OUT_OF_RANGE, "raised_by_probe"),
+        ("_ = []int{}[shop.First([]int{7})]", OUT_OF_RANGE, "raised_by_probe"),
         (f"shop.Again({OWN_PANIC})", OUT_OF_RANGE, "raised_by_probe"),
         (f"fmt.Println(shop.Safely({OWN_PANIC}))", {"prints": "false"}, "raised_by_probe"),
         (f"{SEVEN}\nselect {{}}", {"crashes": "deadlock"}, "raised_by_probe"),
         (f'{SEVEN}\nprintln("{TRACE}")\nos.Exit(2)', OUT_OF_RANGE, "behaviour_differs"),
         (f"{SEVEN}\nshop.Second(nil)", OUT_OF_RANGE, "survives_knock_out"),
-        (f"{CATCHES}{SEVEN}\nshop.Second(nil)", {"prints": "panic"}, "survives_knock_out"),
-        (f"a, b := {SEVEN}, 7\n_ = a\nfmt.Println(b)", {"prints": "7"}, "survives_knock_out"),
-        ("shop.Then(func() { fmt.Println(7) })", {"prints": "7"}, "survives_knock_out"),
         (SEVEN, {"exits": 0}, "survives_knock_out"),
         ("_, err := shop.Pair(1)\nerr = shop.Fine()\nfmt.Println(err)", {"prints": "<nil>"}, "control_failed"),
         (f"{EXITS_UNLESS_SET}\nfmt.Println(7)", {"prints": "7"}, "control_failed"),
@@ -69,7 +90,7 @@ def test_the_knock_out_follows_every_kind_of_statement(on_docker):
     """
     body = """
         const step = 2
-        var ( u = 1; w, z int; )
+        var (u = 1; w, z int)
         x, err := shop.Pair(3)
         if err != nil || x != 3 { return }
         var show func(x int, err error) = func(int, error) {}
@@ -132,6 +153,7 @@ def test_a_line_after_the_panic_did_not_run(on_docker, code, outcome):
 
 
 def test_a_compile_error_has_the_compilers_message(on_docker):
-    result = prove(on_docker, FIRST, main("shop.Frist(nil)"), OUT_OF_RANGE)
+    result = prove(on_docker, FIRST, main("shop.Frist(nil)\nfirst(nil)"), OUT_OF_RANGE)
     assert_code(result, "compile_error")
     assert "probe.go:6:6: undefined: shop.Frist" in result.reason
+    assert "a script must import `example.com/shop`" in result.reason

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.sandbox.go.proofs import FIRST, GO_MOD, OUT_OF_RANGE, assert_code, in_test, prove
+from sandbox.behaviour import without_lost_effects
+from tests.sandbox.go.proofs import FIRST, GO_MOD, OUT_OF_RANGE, assert_code, in_test, knock_out, prove
 
 CART = f"""{FIRST}
 type cart struct{{ n int }}
@@ -15,16 +16,35 @@ def table(got):
     return f"for _, n := range []int{{1, 2}} {{ {case} }}"
 
 
+def test_honest_tests_do_not_fail_in_the_knock_out(on_docker):
+    """One failure there that is not excused would cost the proof."""
+    bodies = [
+        table("First([]int{n})"),
+        'c := &cart{}\nc.add(1)\nif c.n != 1 { t.Fatalf("got %d", c.n) }',
+        'defer func() { if recover() == nil { t.Error("no panic") } }()\nFirst([]int{1})',
+    ]
+    test = "".join(f"func Test{number}(t *testing.T) {{\n{body}\n}}\n" for number, body in enumerate(bodies))
+    result = prove(on_docker, CART, test=test + EQUAL, beside=BESIDE)
+    assert_code(result, "reproduced")
+    assert {failure.message for failure in result.runs[0].passed_over} == {"2 != 1", "got 2", "no panic"}
+
+
+def test_failures_that_do_not_come_of_the_cited_code_are_not_excused(on_docker):
+    bodies = [
+        table("func() int { if n == 1 { return First([]int{1}) }; return 5 }()"),
+        'c := &cart{}\nc.add(1)\nt.Errorf("got %d", c.n)',
+        'if c := new(cart); c != nil { t.Errorf("at %p", c) }',
+        'got := First([]int{1})\ndefer t.Errorf("got %d", got)',
+    ]
+    test = "".join(f"func Test{number}(t *testing.T) {{\n{body}\n}}\n" for number, body in enumerate(bodies))
+    result = prove(on_docker, CART, test=test + EQUAL, beside=BESIDE)
+    assert_code(result, "survives_knock_out")
+    assert len(without_lost_effects(result.runs, knock_out(result)).passed_over) == len(bodies)
+
+
 @pytest.mark.parametrize(
     ("body", "code"),
     [
-        (table("First([]int{n})"), "reproduced"),
-        ('c := &cart{}\nc.add(1)\nif c.n != 1 { t.Fatalf("got %d", c.n) }', "reproduced"),
-        ('defer func() { if recover() == nil { t.Error("no panic") } }()\nFirst([]int{1})', "reproduced"),
-        (table("func() int { if n == 1 { return First([]int{1}) }; return 5 }()"), "survives_knock_out"),
-        ('got := First([]int{1})\nt.Errorf("got %d", got)', "survives_knock_out"),
-        ('c := &cart{}\nc.add(1)\nt.Errorf("got %d", c.n)', "survives_knock_out"),
-        ("if First([]int{1}) == 2 { t.Fail() } else { t.FailNow() }", "survives_knock_out"),
         ("if got := First([]int{1}); got == 2 || true { t.Error(got) }", "assertion_unfit"),
         ("First(nil)", "undeclared_failure"),
         ("equal(t, First([]int{1}), 1)", "behaviour_differs"),
