@@ -90,8 +90,9 @@ def _line_not_run(place: Place, run: Run) -> Ruling | None:
             "file by its path.",
         )
     remedy = "import that code and call it in the probe's own process"
-    if run.raised and run.raised.crash and run.raised.site:
-        remedy = "cite the line that crashes, or give an input that gets further"
+    if run.raised and run.raised.crash:
+        further = "cite the line that crashes, or give an input that gets further"
+        remedy = "correct the probe's own code" if run.raised.by_probe else further
     reason = f"The probe {observed(run)} without running {place.lines} of {brief(place.path)}; {remedy}."
     return doubt("cited_line_not_run", reason)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..common.building import Builder
+from ..common.building import Builder, Kept
 from ..common.process import find_program
 from ..common.refusal import Refusal
 from .mirror import BUILD, TREE
@@ -45,6 +45,8 @@ _FORGOTTEN = re.compile(
 )
 _UNDEFINED = re.compile(r"undefined reference to [`']([^'\n]+)'")
 _COMPLAINT = re.compile(r"\b[Ee]rror\b|multiple definition|undefined reference|cannot find")
+# Compiled once for all the tasks of a seal, by whether it is C++.
+_WITNESSES: dict[bool, Kept] = {}
 
 
 class Compiler:
@@ -84,6 +86,18 @@ class Compiler:
 
     def to_objects(self, *sources: str) -> None:
         self._succeed(self._gcc, "-c", "-fno-pie", *sources)
+
+    def witness(self, source: str, as_cxx: bool) -> str:
+        """Gives the name of its object."""
+        name, target = "witness.cpp" if as_cxx else "witness.c", f"{BUILD}/witness.o"
+        if as_cxx in _WITNESSES:
+            _WITNESSES[as_cxx].put(target)
+        else:
+            with open(f"{BUILD}/{name}", "w") as file:
+                file.write(source)
+            self.to_objects(name)
+            _WITNESSES[as_cxx] = Kept(target)
+        return target
 
     def link(self, inputs: Sequence[str], as_cxx: bool, target: str) -> list[str]:
         """Gives the symbols that nothing defines."""

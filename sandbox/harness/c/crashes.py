@@ -68,7 +68,7 @@ class Crash:
         if self._ends_in_probe(self._allocated) and self._calls(self._allocated) != self._allocated and not self._freed:
             return "a callback of the probe's may have allocated too little"
         freeing = call_on(self._freed, self._program, self._seen).function
-        if ends_a_life(freeing) and not self._is_freed_in_this_call():
+        if self._freed and ends_a_life(freeing, self._script) and not self._is_freed_in_this_call():
             return "the probe goes on using what it had the code free"
         name = never_set(self._report, self._script, self._call.function)
         return name and f"the script hands over `{name}` before anything has set it"

@@ -35,8 +35,9 @@ def never_set(report: Report, script: str, function: str) -> str | None:
     return None
 
 
-def ends_a_life(function: str) -> bool:
-    return bool(_ENDING_A_LIFE.search(function))
+def ends_a_life(function: str, script: str) -> bool:
+    """A destructor counts only if the script calls one by name."""
+    return bool(_ENDING_A_LIFE.search(function) or re.search(r"(?:\.|->)\s*~|\bdestroy_at\b", code_of(script)))
 
 
 def may_repeat(script: str, line: int) -> bool:

@@ -136,11 +136,8 @@ class Program:
         for number, (path, unit) in enumerate(self.units.items()):
             marks.write(unit, f"{BUILD}/{sources[number]}", _MAIN if path == self._cited else None)
             os.unlink(unit.path)
-        sources.append("witness.cpp" if as_cxx else "witness.c")
-        with open(f"{BUILD}/{sources[-1]}", "w") as file:
-            file.write(witness)
         self._compiler.to_objects(*sources)
-        objects = [os.path.splitext(name)[0] + ".o" for name in sources]
+        objects = [*(os.path.splitext(name)[0] + ".o" for name in sources), self._compiler.witness(witness, as_cxx)]
         absent = self._compiler.link(objects, as_cxx, "program")
         self._absent = self._compiler.readable(absent)
         if {"main", "__real_main"} & set(absent):

@@ -78,6 +78,8 @@ int __wrap_main(int count, char **words, char **variables) {
 
 __attribute__((destructor(101))) static void finish(void) {
     if (fflush(stdout) || ferror(stdout)) prooftier_page.ended = 0;
+    /* The arguments of a call would hide a leak too. */
+    memset(prooftier_page.callers, 0, sizeof prooftier_page.callers);
 }
 
 #ifdef __cplusplus

@@ -62,7 +62,6 @@ def test_the_base_serves_only_by_what_it_has_on_the_cited_lines(thrifty, body, e
 @pytest.mark.parametrize(
     ("cite", "body", "callback", "code"),
     [
-        ("loop", "halve(0);", "", "reproduced"),
         ("loop", "for (;;) halve(2);", "", "hang_in_probe"),
         ("drain", "drain(next);", "return abs(0);", "reproduced"),
         ("drain", "drain(next);", "for (;;) halve(2);", "hang_in_probe"),

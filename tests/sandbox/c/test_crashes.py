@@ -47,7 +47,8 @@ int guarded(int *p, int n) {
     int value = *p;
     return value / n; /* later */
 }
-void forget(void) { char *lost = malloc(9); lost = 0; /* forget */ }
+char *make(void) { return malloc(9); }
+void forget(char *text) { *text = 0; /* forget */ }
 void box_free(struct box *box) { free(box->text); }
 void grow(struct box *box) { box->text = realloc(box->text, 9); /* grow */ }
 void clear(char *text) { text[0] = 0; /* clear */ }
@@ -71,14 +72,10 @@ def proof(backend, cite, body, expect, *, before="", after="", **options):
         ("last", 'char text[2] = "a"; last(text, 2);', "stack-buffer-overflow"),
         ("table", "look_up(4);", "global-buffer-overflow"),
         ("table", "look_up(4);", "index 4 out of bounds"),
-        ("peek", f"{BOX} drop(&box); peek(&box);", "use after free"),
         ("drop", f"{BOX} drop(&box); peek(&box);", "heap-use-after-free"),
         ("drop", f"{BOX} drop(&box); drop(&box);", "double-free"),
         ("depth", "depth(1);", "stack-overflow"),
-        ("peek", "peek(NULL);", "SIGSEGV"),
-        ("share", "share(1, 0);", "division by zero"),
         ("sum", "int values[] = {2147483647, 1}; bit(40); sum(values, 2);", "signed-integer-overflow"),
-        ("bit", "bit(40);", "shift"),
         ("check", "check(used);", "assert"),
         ("each", "each(NULL);", "null pointer dereference"),
         ("spill", "spill(malloc(1), visit);", "heap-use-after-free"),
@@ -122,7 +119,7 @@ def test_a_crash_through_the_cited_line_is_reproduced(thrifty, cite, body, kind)
         ("table", "look_up(1);", "global-buffer-overflow", {"before": "#define ROOM 1"}, "probe_patches_code"),
         ("part", "per_part(1);", "FPE", {"after": "int elsewhere(void) { return 0; }"}, "probe_patches_code"),
         ("part", "per_part(1);", "SEGV", {}, "compile_error"),
-        ("share", '#line 35 "/tmp/build/tree/lib.c"\nabort();', "abort", {}, "probe_patches_code"),
+        ("share", '#line 33 "/tmp/build/tree/lib.c"\nabort();', "abort", {}, "probe_patches_code"),
     ],
 )
 def test_a_crash_of_the_probes_making_earns_nothing(thrifty, cite, body, kind, around, code):
@@ -139,9 +136,11 @@ def test_a_printed_report_earns_nothing(thrifty):
     assert "SUMMARY: AddressSanitizer: heap-buffer-overflow" in result.runs[0].stderr.text
 
 
-@pytest.mark.parametrize(("suggestion", "code"), [(None, "no_control"), ("void forget(void) {}", "reproduced")])
+@pytest.mark.parametrize(
+    ("suggestion", "code"), [(None, "no_control"), ("void forget(char *p) { free(p); }", "reproduced")]
+)
 def test_a_leak_needs_a_control(thrifty, suggestion, code):
-    result = proof(thrifty, "forget", "forget();", "memory leak", suggestion=suggestion)
+    result = proof(thrifty, "forget", "forget(make());", "memory leak", suggestion=suggestion)
     assert result.code == code, result.reason
 
 

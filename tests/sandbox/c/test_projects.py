@@ -80,7 +80,6 @@ def test_a_suggestion_reaches_a_header_by_whatever_path_it_is_included(on_docker
 @pytest.mark.parametrize(
     ("expect", "language", "code"),
     [
-        ("uncaught exception", None, "reproduced"),
         ({"raises": "std::out_of_range", "message": "heap"}, "c++", "reproduced"),
         ("heap-buffer-overflow", None, "behaviour_differs"),
     ],

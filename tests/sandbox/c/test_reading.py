@@ -4,7 +4,7 @@ import pytest
 
 from sandbox.behaviour import appears
 from sandbox.harness.c.conduct import objection
-from sandbox.harness.c.doubts import may_be_wild, never_set
+from sandbox.harness.c.doubts import ends_a_life, may_be_wild, never_set
 from sandbox.harness.c.misuse import by_text, overstated_length, stray_pointer
 from sandbox.harness.c.reports import Report, is_starved, read_reports
 from sandbox.probe import Crashes
@@ -140,6 +140,19 @@ def test_a_fault_far_from_any_object_is_doubted_beside_a_cast(call, is_refused, 
 )
 def test_a_structure_that_nothing_has_set_is_doubted(body, name):
     assert never_set(Report("null-dereference", ()), body, "add") == name
+
+
+@pytest.mark.parametrize(
+    ("function", "script", "ends"),
+    [
+        ("listDestroy", "", True),
+        ("list_remove", "", False),
+        ("_ZN3RawD2Ev", "", False),
+        ("_ZN3RawD2Ev", "a.~Raw();", True),
+    ],
+)
+def test_a_call_that_ends_a_life_is_known(function, script, ends):
+    assert ends_a_life(function, script) == ends
 
 
 def test_only_cxx_raises():
