@@ -15,11 +15,13 @@ def sessions():
 
 @pytest.fixture
 def thrifty(on_docker, sessions, monkeypatch):
-    """Docker, with one seal for each tree of a module, and one run in place of three."""
+    """Docker, with one seal for as long as the tree is the same, and one run in place of three."""
     kept, stack = sessions
 
     def reopen(backend, tree, *rest):
         if tree.digest() not in kept:
+            stack.close()
+            kept.clear()
             kept[tree.digest()] = stack.enter_context(open_session(backend, tree, *rest))
         return contextlib.nullcontext(kept[tree.digest()])
 

@@ -11,10 +11,13 @@ SHARE = "int share(int total, int n) {\n    return total / n; // cited\n}\n"
 CALL = "int share(int, int);\nint main(void) { return share(1, 0); }"
 STACK = """\
 #pragma once
-#include <stdexcept>
+#include <exception>
 namespace shop {
+struct Empty : std::exception {
+    const char *what() const noexcept override { return "heap-buffer-overflow"; }
+};
 template <class Take> int take(int size, Take give) {
-    if (give(size) < 0) throw std::out_of_range("heap-buffer-overflow"); // cited
+    if (give(size) < 0) throw Empty(); // cited
     return size;
 }
 template <class Work> void guard(Work work) {
@@ -54,33 +57,33 @@ int main(void) { pthread_t one; pthread_create(&one, NULL, work, NULL); pthread_
 
 
 @pytest.mark.parametrize("path", ["-o dir/größe $1 #2.c", "@share.c"])
-def test_a_file_is_taken_as_it_was_saved_and_named(on_docker, path):
+def test_a_file_is_taken_as_it_was_saved_and_named(thrifty, path):
     source = b'\xef\xbb\xbf/* caf\xe9 */\r\n#line 90 "share.y"\r\n' + SHARE.replace("\n", "\r\n").encode()
-    result = prove(on_docker, {path: source}, CALL.replace("\n", "\r\n"), "SIGFPE")
+    result = prove(thrifty, {path: source}, CALL.replace("\n", "\r\n"), "SIGFPE")
     assert (result.code, f"{path}:4" in result.reason) == ("reproduced", True), result.reason
 
 
-def test_a_script_can_include_a_file_that_has_a_main(on_docker):
+def test_a_script_can_include_a_file_that_has_a_main(thrifty):
     files = {"src/tool.c": f"static {SHARE}int main(int count, char **words) {{ return share(1, count); }}\n"}
     script = '#include "tool.c"\nint main(void) { return repository_main(0, 0); }'
-    assert prove(on_docker, files, script, "integer-divide-by-zero").code == "reproduced"
+    assert prove(thrifty, files, script, "integer-divide-by-zero").code == "reproduced"
 
 
-def test_a_suggestion_reaches_a_header_by_whatever_path_it_is_included(on_docker):
+def test_a_suggestion_reaches_a_header_by_whatever_path_it_is_included(thrifty):
     files = {
         "include/share.h": f"#ifdef SHARE_IMPLEMENTATION\n{SHARE}#endif\n",
         "src/link.h": (0o120000, "../include/share.h"),
         "src/all.h": '#include "../src/link.h"\n',
     }
     script = '#define SHARE_IMPLEMENTATION\n#include "all.h"\nint main(void) { return share(1, 0); }'
-    result = prove(on_docker, files, script, "FPE", suggestion="return n ? total / n : 0;")
+    result = prove(thrifty, files, script, "FPE", suggestion="return n ? total / n : 0;")
     assert (result.code, result.fix.outcome) == ("reproduced", "fixes"), result.reason
 
 
 @pytest.mark.parametrize(
     ("expect", "language", "code"),
     [
-        ({"raises": "std::out_of_range", "message": "heap"}, "c++", "reproduced"),
+        ({"raises": "shop::Empty", "message": "heap"}, "c++", "reproduced"),
         ("heap-buffer-overflow", None, "behaviour_differs"),
     ],
 )
@@ -134,19 +137,19 @@ def test_what_does_not_build_has_the_compilers_message(thrifty, script, options,
     assert said in result.reason
 
 
-def test_a_template_that_two_files_use_keeps_its_frames(on_docker):
+def test_a_template_that_two_files_use_keeps_its_frames(thrifty):
     header = "#include <vector>\nstruct Cart {\n    std::vector<int> items;\n    void add(int);\n    int sum();\n"
     files = {
         "cart.hpp": header + "    int last() const { return items[items.size()]; } // cited\n};\n",
         "cart.cpp": '#include "cart.hpp"\nvoid Cart::add(int n) { items.push_back(n); items.at(0); }\n',
     }
     script = '#include "cart.hpp"\nint main() { Cart cart; cart.add(1); return cart.last(); }'
-    result = prove(on_docker, files, script, "heap-buffer-overflow", sources=["cart.cpp"])
+    result = prove(thrifty, files, script, "heap-buffer-overflow", sources=["cart.cpp"])
     assert result.code == "reproduced", result.reason
 
 
-def test_lines_that_are_no_code_of_the_program_are_refused(on_docker):
-    assert prove(on_docker, {"share.c": f"#if 0\nx(); // cited\n#endif\n{SHARE}"}, CALL, "FPE").code == "nothing_to_run"
+def test_lines_that_are_no_code_of_the_program_are_refused(thrifty):
+    assert prove(thrifty, {"share.c": f"#if 0\nx(); // cited\n#endif\n{SHARE}"}, CALL, "FPE").code == "nothing_to_run"
 
 
 def test_bubblewrap_uses_the_machines_compiler_unless_a_limit_forbids_asan(on_bubblewrap):
