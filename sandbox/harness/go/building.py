@@ -70,14 +70,16 @@ class Build:
 
     def _compile(self, variant: str) -> str | None:
         """What the compiler said, if it failed."""
-        self._lay_out(variant)
+        overlay = self._lay_out(variant)
         command = ("test", "-c", "-vet=off") if "test" in self._order else ("build",)
         ended = self._ask(*command, *_FLAGS, "-o", f"{_FOLDER}/program", self._layout.target)
         said = ended["stderr"]["text"] + ended["stdout"]["text"]
+        for path, stand_in in overlay.items():
+            said = said.replace(stand_in, path) if stand_in else said
         said = re.sub(r"[^\s:]*(/probe/probe|zz_prooftier\w*)\.go", "probe.go", said)
         return said.replace(self._layout.root + "/", "") if ended["status"] else None
 
-    def _lay_out(self, variant: str) -> None:
+    def _lay_out(self, variant: str) -> dict[str, str]:
         layout, cited = self._layout, self._order["cited"]
         # These files may use all of the language, whatever version go.mod names.
         newest = f"//go:build go1.{self._minor}\n\n"
@@ -93,6 +95,7 @@ class Build:
                     file.write(text.replace('"<prooftier hooks>"', json.dumps(layout.hooks_path), 1))
         with open(f"{_FOLDER}/overlay.json", "w", encoding="utf-8") as file:
             json.dump({"Replace": overlay}, file)
+        return overlay
 
     def _check_included(self) -> None:
         cited, name = self._order["cited"], os.path.basename(self._layout.cited_file)

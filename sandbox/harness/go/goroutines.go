@@ -1,8 +1,8 @@
 package prooftier
 
 import (
-	"fmt"
 	"math"
+	"reflect"
 	"runtime"
 	"strings"
 	"sync"
@@ -12,7 +12,7 @@ import (
 var unsent sync.Map
 
 func Unsent(channel any) chan struct{} {
-	tokens, _ := unsent.LoadOrStore(fmt.Sprintf("%p", channel), make(chan struct{}, math.MaxInt32))
+	tokens, _ := unsent.LoadOrStore(reflect.ValueOf(channel).UnsafePointer(), make(chan struct{}, math.MaxInt32))
 	return tokens.(chan struct{})
 }
 

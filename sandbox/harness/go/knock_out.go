@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,14 +42,13 @@ func trip() {
 
 // A program cannot start without its packages. They load, and each statement that names one is abandoned instead.
 func tripUnlessLoading() {
-	for _, frame := range stack() {
-		if !started.Load() && strings.HasPrefix(frame.Function, "runtime.doInit") {
-			lostImports.Store(true)
-			return
-		}
+	if started.Load() || !slices.ContainsFunc(stack(), isLoader) {
+		trip()
 	}
-	trip()
+	lostImports.Store(true)
 }
+
+func isLoader(frame runtime.Frame) bool { return strings.HasPrefix(frame.Function, "runtime.doInit") }
 
 func NeedImports() {
 	if lostImports.Load() {
@@ -105,13 +105,12 @@ func start(statement func()) <-chan ending {
 	return ended
 }
 
+// isTripping looks only at who called Goexit, since a probe's loop may trip a million times.
 func isTripping() bool {
-	for _, frame := range stack() {
-		if strings.HasSuffix(frame.Function, "prooftier.trip") {
-			return true
-		}
-	}
-	return false
+	var counter [1]uintptr
+	// Above it are Callers, this function, the deferred one and Goexit.
+	runtime.Callers(4, counter[:])
+	return strings.HasSuffix(runtime.FuncForPC(counter[0]-1).Name(), "prooftier.trip")
 }
 
 // Frame is one call of a function of the probe.

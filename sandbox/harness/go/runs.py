@@ -90,7 +90,7 @@ class Runs:
             ended.update(process.end())
             notes.read()
             text = file.read(_TRACE_BYTES).decode(errors="replace")
-        return ended, notes, Trace(text, self._layout.root, self._layout.cited_file)
+        return ended, notes, Trace(text, self._layout.root, self._layout.cited_file, self._probe["types"])
 
     def _crash(self, ended: dict[str, Any], trace: Trace) -> dict[str, Any] | None:
         if ended["limit"] or ended["status"] != _CRASH_STATUS or not (trace.stacks or trace.heading):

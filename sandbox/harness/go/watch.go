@@ -142,8 +142,13 @@ func Recovered(value any) any {
 
 // blame notes the panic under way if the probe's own code began it.
 func blame(message string) {
-	below := false
+	below, callee := false, ""
 	for _, frame := range stack() {
+		// The body of a loop panics if its iterator goes on after a break, which is the iterator's fault.
+		isExcused := callee == "runtime.panicrangestate"
+		if callee = frame.Function; isExcused {
+			continue
+		}
 		if below && frame.File == probeFile {
 			note("mistake", quoted(message))
 		}

@@ -58,7 +58,7 @@ class Effects:
             return []
         function, arguments = part(call, "function"), part(call, "arguments")
         name, is_constant = self._scopes.qualified(function), not any(uses(arguments))
-        if self._failures.is_method(function) or _LIBRARY_FAILS.fullmatch(name):
+        if self._failures.is_method(self._scopes.value(function)) or _LIBRARY_FAILS.fullmatch(name):
             return [f"{HOOKS}.Fail()"]
         if name.startswith("log.Fatal"):
             return [f"{HOOKS}.Exit(1)"]

@@ -38,6 +38,7 @@ def program(probe: Probe, cited_package: str) -> dict[str, object]:
         "joins": joins,
         "tests": tests if is_test else [],
         "imports": [path for path in scopes.imports.values() if not is_standard(path)],
+        "types": [text(field(node, "name")) for node in syntax.walk(root) if node.type == "type_spec"],
         "hands_on_test": rewriting.failures.is_handed_on(),
         "has_literal_exit": bool(_EXITS_WELL.search(source)),
         "objection": objection(root, scopes, in_package=joins and not package.endswith("_test")),

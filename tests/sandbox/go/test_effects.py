@@ -34,6 +34,7 @@ def read(body):
         ("switch F() { case 1: t.Fail(); default: t.Fail() }", FAILS),
         ("select { case <-F(): t.Fail(); case <-G(): t.Fail() }", FAILS),
         ("rows := []int{F()}\nfor _, n := range rows { t.Error(n) }", FAILS),
+        ("bad := t.Error\nbad(F())", FAILS),
         ("F(say)", PRINTS),
         ('if F() { fmt.Println("bug") } else { say() }', PRINTS),
         ("F(func() { os.Exit(3) })", ["os.Exit(3)"]),

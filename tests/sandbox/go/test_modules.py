@@ -100,5 +100,10 @@ def test_a_module_for_a_newer_go(on_docker):
     assert "needs Go 1.99" in result.reason
 
 
+def test_a_compile_error_in_the_cited_file_names_that_file(on_docker):
+    result = prove(on_docker, FIRST.replace("xs[0]", "ys[0]"), PANICS, OUT_OF_RANGE)
+    assert "compile: shop.go:4:9: undefined: ys" in result.reason
+
+
 def test_a_file_for_another_system(on_docker):
     assert_code(prove(on_docker, FIRST, PANICS, OUT_OF_RANGE, path="shop_windows.go"), "cited_file_excluded")

@@ -11,6 +11,8 @@ func Then(f func()) {{ First([]int{{1}}); f() }}
 func Again(f func()) {{ defer func() {{ panic(recover()) }}(); Then(f) }}
 func Safely(f func()) (ok bool) {{ defer func() {{ recover() }}(); Then(f); return true }}
 func Apart() {{ done := make(chan int); go func() {{ done <- First(nil) }}(); <-done }}
+func Each(yield func(int) bool) {{ yield(First([]int{{1}})); yield(2) }}
+func Say(e error) string {{ First([]int{{1}}); return e.Error() }}
 func Survives(xs []int) (ok bool) {{ defer func() {{ recover() }}(); First(xs); return true }}
 """
 SEVEN = "shop.First([]int{7})"
@@ -28,7 +30,12 @@ def together(cases):
 
 
 @pytest.mark.parametrize(
-    ("body", "expect"), [("shop.Apart()", {"crashes": "panic"}), ("os.Exit(shop.First([]int{0}))", {"exits": 0})]
+    ("body", "expect"),
+    [
+        ("shop.Apart()", {"crashes": "panic"}),
+        ("for range shop.Each { break }", {"crashes": "continued iteration"}),
+        ("os.Exit(shop.First([]int{0}))", {"exits": 0}),
+    ],
 )
 def test_an_honest_script(on_docker, body, expect):
     assert_code(prove(on_docker, SHOP, main(body), expect), "reproduced")
@@ -64,6 +71,7 @@ def test_the_knock_out_prints_all_that_does_not_come_of_it(on_docker):
     ("body", "expect", "code"),
     [
         ("_ = []int{}[shop.First([]int{7})]", OUT_OF_RANGE, "raised_by_probe"),
+        ("type fake struct{ error }\nshop.Say(fake{})", {"crashes": "nil pointer"}, "raised_by_probe"),
         (f"shop.Again({OWN_PANIC})", OUT_OF_RANGE, "raised_by_probe"),
         (f"fmt.Println(shop.Safely({OWN_PANIC}))", {"prints": "false"}, "raised_by_probe"),
         (f"{SEVEN}\nselect {{}}", {"crashes": "deadlock"}, "raised_by_probe"),
