@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .calls import call_on
-from .doubts import ends_a_life, may_be_wild, may_repeat, never_set
+from .doubts import ends_a_life, may_be_wild, never_set
 from .misuse import by_text, missing_argument, overstated_length, stray_pointer, unusable_pointer
 
 TYPE_CHECKING = False
@@ -18,6 +18,7 @@ _PLAIN_DEPTH = 8
 # From half of the usual stack to all of it. Further away is another thread's.
 _SPENT_STACK = range(4 << 20, 8 << 20)
 _MEASURING = "if the code's block is too short, print its `malloc_usable_size` and expect `prints`"
+_HANDING_BACK = "if the code's result dangles, call the code of the repository that uses that result"
 
 
 class Crash:
@@ -33,14 +34,14 @@ class Crash:
         self._call = call_on(self._stacks.get("fault", []), program, seen)
 
     def facts(self) -> dict[str, object]:
-        report, dropped = self._report, self._left_dangling()
+        report = self._report
         recurses = report.kind == "stack-overflow" and len(self._calls(self._fault)) > _PLAIN_DEPTH
-        by_probe = (self._ends_in_probe(self._fault) and not dropped) or recurses
-        inside = (frame for frame in (*self._fault, *dropped) if not self._origins.is_probe(frame.file))
+        by_probe = self._ends_in_probe(self._fault) or recurses
+        inside = (frame for frame in self._fault if not self._origins.is_probe(frame.file))
         doubt = self._doubt()
         return {
             "names": report.names,
-            "message": report.message[:1000] + (" of what the code left dangling" if dropped else ""),
+            "message": report.message[:1000],
             "site": next(([self._origins.path(frame.file), frame.line] for frame in inside), None),
             "by_probe": by_probe,
             "excuse": None,
@@ -61,8 +62,6 @@ class Crash:
         """Why the stacks alone do not show that the code is to blame."""
         if self._report.kind == "memory-leak":
             return "what a function returns and the probe never frees leaks too"
-        if self._left_dangling():
-            return "the probe may have kept the pointer for too long"
         if may_be_wild(self._report, self._script):
             return "the script casts pointers, and may have made up that address"
         if self._ends_in_probe(self._allocated) and self._calls(self._allocated) != self._allocated and not self._freed:
@@ -74,19 +73,14 @@ class Crash:
         return name and f"the script hands over `{name}` before anything has set it"
 
     def _instead(self) -> str | None:
-        is_the_codes = self._allocated and not self._ends_in_probe(self._allocated)
-        return _MEASURING if is_the_codes and self._report.kind == "heap-buffer-overflow" else None
-
-    def _left_dangling(self) -> list[Frame]:
-        """Where the code gave up memory that lived only during one earlier call, and so never was the probe's."""
-        if self._report.kind == "stack-use-after-return" and self._ends_in_probe(self._fault):
-            return [] if self._ends_in_probe(self._owner) else self._owner
-        calls = self._calls(self._freed)
-        is_brief = (
-            len(calls) == 1 and calls == self._calls(self._allocated) and not may_repeat(self._script, calls[0].line)
-        )
-        is_used = self._report.kind == "heap-use-after-free" and not self._ends_in_probe(self._freed)
-        return self._freed if is_used and is_brief and self._ends_in_probe(self._fault) else []
+        """How to show a fault of the code's that this crash in the probe may follow from."""
+        givers = {
+            "heap-buffer-overflow": (self._allocated, _MEASURING),
+            "heap-use-after-free": (self._freed, _HANDING_BACK),
+            "stack-use-after-return": (self._owner, _HANDING_BACK),
+        }
+        stack, remedy = givers.get(self._report.kind, ([], None))
+        return remedy if stack and not self._ends_in_probe(stack) else None
 
     def _misuse(self) -> str | None:
         kind, region, address = self._report.kind, self._report.region, self._report.address

@@ -38,8 +38,3 @@ def never_set(report: Report, script: str, function: str) -> str | None:
 def ends_a_life(function: str, script: str) -> bool:
     """A destructor counts only if the script calls one by name."""
     return bool(_ENDING_A_LIFE.search(function) or re.search(r"(?:\.|->)\s*~|\bdestroy_at\b", code_of(script)))
-
-
-def may_repeat(script: str, line: int) -> bool:
-    """Whether a loop may make the call on this line more than once."""
-    return bool(re.search(r"\b(?:for|while|do)\b", code_of("\n".join(script.split("\n")[:line]))))

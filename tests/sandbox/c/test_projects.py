@@ -96,8 +96,7 @@ def test_an_exception_out_of_a_header_that_is_cxx(thrifty, expect, language, cod
     ("cite", "body", "kind", "suggestion", "code"),
     [
         ("again", "shop::guard([] { throw 1; });", "uncaught exception", None, "raised_by_probe"),
-        ("dangling", "return *shop::label();", "use after free", None, "no_control"),
-        ("dangling", "return *shop::label();", "use after free", 'return "a";', "reproduced"),
+        ("dangling", "return *shop::label();", "use after free", 'return "a";', "raised_by_probe"),
     ],
 )
 def test_a_crash_is_of_whoever_caused_it(thrifty, cite, body, kind, suggestion, code):
