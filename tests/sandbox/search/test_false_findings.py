@@ -45,6 +45,13 @@ MEANT = {
         },
         "TypeError",
     ),
+    "an option that cannot be read": (
+        {
+            "lib.py": "def f(x, rank=int):\n    return rank(x) if rank is not int else x - 1  # cited",
+            "test_lib.py": "import other\nfrom lib import f\nf('a', other.rank)",
+        },
+        "TypeError",
+    ),
     "a callback": (
         {
             "lib.py": "def f(g, x):\n    return g(x)  # cited",

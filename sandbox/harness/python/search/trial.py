@@ -120,7 +120,9 @@ class Trials:
             return Outcome("other")
         if self._expect.get("message", "") not in message(error):
             return Outcome("other")
-        excuse = self._purpose.of(error, self._plan.callees.all[given.call.callee]) or unfairness(given, self._plan)
+        excuse = self._purpose.of(error, self._plan.callees.all[given.call.callee]) or unfairness(
+            given, self._plan, error
+        )
         return Outcome("excused", excuse) if excuse else Outcome("found", finish=self._finish)
 
     def _is_as_meant(self, value: Value) -> bool:

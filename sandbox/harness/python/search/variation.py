@@ -45,7 +45,7 @@ class Variation:
             item = member.parts[0] if kind == "many" else Shape("fixed", "tuple", member.parts)
             items: list[Value] = []
             try:
-                for _ in range(chance.choice((0, 1, 1, 2, 2, 3, 5)[: 7 - min(depth * 2, 5)])):
+                for _ in range(chance.choice((0, 1, 2, 1, 3, 2, 5, 8)[: 10 - min(depth * 2, 7)])):
                     items.append(items[-1] if items and roll > 0.8 else self.fresh(item, depth + 1))
             except Barren:
                 pass
