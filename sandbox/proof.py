@@ -15,7 +15,7 @@ from sandbox.fault import Fault, brief
 from sandbox.languages import language_named
 from sandbox.languages.c import edits as c_edits
 from sandbox.languages.interface import Cited
-from sandbox.languages.names import RUNNABLE
+from sandbox.languages.names import COMPILED, RUNNABLE
 from sandbox.place import Place
 from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
@@ -130,7 +130,9 @@ class _Attempt:
                 restored = with_lines_restored(left.source, deleted.source, base.edits)
                 run = self._run_edited(session, Control.RESTORED, restored)
                 edit = f"the deleted {self.place.lines} put back"
-                must_serve = self.probe.language in WITHOUT_KNOCK_OUT and not judged()
+                # A compiler refuses the whole file for one name that went with the lines, and that tells nothing apart.
+                strict = COMPILED if isinstance(run, Fault) else WITHOUT_KNOCK_OUT
+                must_serve = self.probe.language in strict and not judged()
                 if must_serve and (failure := unserved(self.probe.expect, self.runs[0], _tried(run), edit)):
                     return failure
         while not (ruling := judged()):

@@ -32,6 +32,8 @@ def question_of(ruling: Ruling) -> str | None:
             if asked
             else f"The challenger left it open. When {place} runs, does {claim}?"
         )
+    if ruling.reproduction.get("written_by") == "search":
+        return f"With which input to {place} does {claim}?"
     if outcome == "not_reproduced":
         return f"The probe did not show it. With which input to {place} does {claim}?"
     return f"The probe could not tell. When {place} runs in the project's own environment, does {claim}?"

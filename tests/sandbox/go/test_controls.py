@@ -29,3 +29,11 @@ def test_a_deleted_guard(on_docker):
     result = reproduce(on_docker, Files({**GO_MOD, "shop.go": FIRST}), Place("shop.go", 4, 6, "LEFT"), probe, base=base)
     assert_code(result, "reproduced")
     assert result.origin.outcome == "introduced"
+
+
+def test_deleted_lines_that_do_not_compile_when_put_back_are_not_told_from_the_rest_of_the_change(on_docker):
+    before = GUARDED.replace(GUARD, f"note()\n_ = xs\n{GUARD}") + "\nfunc note() {}\n"
+    base = Base(Files({**GO_MOD, "shop.go": before}), "shop.go", edits=((range(4, 5), range(4, 4)),))
+    probe = read_probe({"script": PANICS, "expect": OUT_OF_RANGE}, "shop.go")
+    result = reproduce(on_docker, Files({**GO_MOD, "shop.go": FIRST}), Place("shop.go", 4, 4, "LEFT"), probe, base=base)
+    assert_code(result, "control_failed")

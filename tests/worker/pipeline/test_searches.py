@@ -10,6 +10,7 @@ from tests.worker.shop import by_id, prooftier
 from tests.worker.triage.cases import case
 from worker.formats.outputs import OUTPUTS
 from worker.formats.submission import read_submission
+from worker.formats.text.finding import probe_steps
 from worker.model.work import Searching
 from worker.pipeline.check import check
 from worker.pipeline.searches import errands_for
@@ -48,6 +49,8 @@ def test_no_format_says_that_a_search_which_found_nothing_found_an_input_or_spok
     shown = {name: output.render(result) for name, output in OUTPUTS.items()}
     assert [name for name, text in shown.items() if "found this input" in text or "Not reproduced:" in text] == []
     assert "**No input found:**" in shown["markdown"]
+    assert next(probe_steps(result["findings"][0]["reproduction"], [], 120)).plain.split()[0] == "-"
+    assert result["findings"][0]["question"].startswith("With which input to names.py:6")
 
 
 def test_the_comment_shows_a_line_to_paste_and_the_proof_replays(reviewed, tmp_path):

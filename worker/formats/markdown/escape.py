@@ -28,8 +28,8 @@ _LONG_RUN = re.compile("(`{32})`+")
 _LANGUAGES = frozenset(
     re.findall(
         r"\S+",
-        "bash c c++ cc cpp cs csharp css diff dockerfile go h hpp html ini java javascript js json jsx kotlin kt php py "
-        "python rb rs ruby rust scala sh shell sql swift toml ts tsx typescript xml yaml yml",
+        "bash c c++ cc cpp cs csharp css diff dockerfile go h hpp html ini java javascript js json jsx kotlin kt php "
+        "py python rb rs ruby rust scala sh shell sql swift toml ts tsx typescript xml yaml yml",
     )
 )
 

@@ -73,7 +73,9 @@ def refuted(finding: JudgedFinding, width: int) -> Iterator[Text]:
 
 
 def probe_steps(reproduction: Reproduction, proofs: list[dict[str, Any]], width: int) -> Iterator[Text]:
-    yield step("probe", reproduction["outcome"], reproduction["reason"], width)
+    # That a search found nothing does not speak against the finding.
+    is_fruitless = reproduction.get("written_by") == "search" and reproduction["outcome"] != "reproduced"
+    yield step("probe", None if is_fruitless else reproduction["outcome"], reproduction["reason"], width)
     # The tier says that the probe's claim holds, not that it is a fair one, so the reader must see the probe.
     for proof in proofs:
         if author := author_of(proof):
