@@ -57,13 +57,21 @@ _RAISES = _words(
     r"|di(?:e|es)\b|blow|produc)\w*|->|=>|→"
 )
 _IS_RAISED = _words(
-    r"[`*'\")]*(?:\s*(?:[:(]|\.?$)|\s+(?:on|when|if|for|in|from|with|at|is|will|can|may|because|due)\b)"
+    r"[`*'\")]*(?:\s*(?:[:(]|\.?$)|\s+(?:on|when|if|for|in|from|with|at|is|will|can|may|could|would|because|due"
+    r"|risk|possible|raised|thrown|occurs|escapes|propagates|crash\w*|unhandled|uncaught|not (?:handled|caught))\b)"
 )
 # To say that code handles an exception is no claim that it escapes, unless it is denied.
 _HANDLED = _words(
     r"(?:(?P<not>\bnot|\bnever|\bno|\bwithout|\bfails to|n['\u2019]t)\s+)?"
     r"\b(?:catch|caught|except|swallow|ignor|suppress|silenc|handl|hid|mask)\w*(?:\s+[\w']+){0,3}[\s`*(]*$"
 )
+# Advice on getting rid of an exception agrees that it is raised.
+_UNWANTED = _words(
+    r"(?:\b(?:avoid\w*|prevent\w*|against|catch\w*|handl\w+|except|suppress|instead of|rather than"
+    r"|(?:should|must)(?: not|n['\u2019]t| never)|that no)\b)[^.;\n]{0,40}$"
+)
+# A demand on the input is no wish for the exception: "expects a list and raises IndexError otherwise".
+_NEXT_VERB = _words(r"(?:\band|,)\s+(?=(?:it\s+)?(?:raises|throws|crashes|fails|will)\b)")
 
 
 def is_claimed(expect: Expectation, title: str | None, body: str | None) -> bool:
@@ -92,26 +100,37 @@ def _any_of(spellings: Iterable[str]) -> str:
 def _is_said(text: str, behaviour: str, lead_in: re.Pattern[str] | None) -> bool:
     said = False
     for found in re.finditer(rf"(?<![\w-])(?<!\d\.)(?:{behaviour})(?!\w|[.,]\d)", text):
-        before = text[max(0, found.start() - _REACH) : found.start()]
-        clause = _CLAUSE_END.split(before)[-1]
-        is_wished = _WISHED.search(clause) or _DENIED.search(clause) or _ADVICE.match(clause)
-        if is_wished or _WISHED_AFTER.match(text, found.end(), found.end() + _REACH):
+        if _is_wished(_clause_before(found), found):
             return False
-        said = said or lead_in is None or bool(lead_in.search(before))
+        said = said or lead_in is None or bool(lead_in.search(text[max(0, found.start() - _REACH) : found.start()]))
     return said
 
 
+def _clause_before(found: re.Match[str]) -> str:
+    return _CLAUSE_END.split(found.string[max(0, found.start() - _REACH) : found.start()])[-1]
+
+
+def _is_wished(clause: str, found: re.Match[str]) -> bool:
+    """Or denied."""
+    before = _WISHED.search(clause) or _DENIED.search(clause) or _ADVICE.match(clause)
+    return bool(before or _WISHED_AFTER.match(found.string, found.end(), found.end() + _REACH))
+
+
 def claimed_exception(title: str | None, body: str | None) -> str | None:
-    """The one exception that the title, or else the body, says is raised."""
-    for text in (title or "", (body or "")[:_READ_CHARACTERS]):
-        named = {found["name"] or found[0] for found in _EXCEPTION.finditer(text) if _is_raised(text, found)}
-        if claimed := [name for name in named if is_claimed(Raises(name), title, body)]:
-            return claimed[0] if len(claimed) == 1 else None
-    return None
+    """The one exception that the title, or else the body, says is raised, and that neither wishes for or denies."""
+    in_title, in_body, doubted = set[str](), set[str](), set(_TOO_BROAD)
+    for text, raised in ((title or "", in_title), ((body or "")[:_READ_CHARACTERS], in_body)):
+        for found in _EXCEPTION.finditer(text):
+            name, clause = found["name"] or found[0], _NEXT_VERB.split(_clause_before(found))[-1]
+            if not _is_wished(clause, found):
+                raised.update([name] if _is_raised(clause, found) else [])
+            elif not _UNWANTED.search(clause):
+                doubted.add(name)
+    claimed = (in_title - doubted) or (in_body - doubted)
+    return claimed.pop() if len(claimed) == 1 else None
 
 
-def _is_raised(text: str, name: re.Match[str]) -> bool:
-    clause = _CLAUSE_END.split(text[max(0, name.start() - _REACH) : name.start()])[-1]
+def _is_raised(clause: str, name: re.Match[str]) -> bool:
     if handled := _HANDLED.search(clause):
         return bool(handled["not"])
-    return bool(_RAISES.search(clause) or _IS_RAISED.match(text, name.end()))
+    return bool(_RAISES.search(clause) or _IS_RAISED.match(name.string, name.end()))
