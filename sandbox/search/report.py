@@ -9,7 +9,7 @@ from sandbox.probe.reading import MAX_SCRIPT_BYTES
 from sandbox.run import Run
 
 _MOST_ENTRIES = 20
-_TEXTS = ("stage", "missing", "error", "function", "lack", "excuse")
+_TEXTS = ("stage", "missing", "error", "function", "lack", "hollow", "excuse")
 _COUNTS = ("calls", "reached", "excused")
 
 
@@ -24,6 +24,8 @@ class Report:
     function: str
     # What kept the nearest public function from being called.
     lack: str
+    # Its list or dictionary that could only be empty, since nothing shows the items' type.
+    hollow: str
     # Why an exception that did come through the cited lines proves nothing.
     excuse: str
     calls: int

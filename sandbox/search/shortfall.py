@@ -34,7 +34,13 @@ def shortfall(report: Report, place: Place, probe: Probe, remedy: str) -> tuple[
         return (
             "search_no_types",
             f"No annotation, default, docstring or caller shows {report.lack}, so no input is known to be fair; "
-            "add an annotation, or write a `script`.",
+            "annotate it with a concrete type, show one in a test, or write a `script`.",
+        )
+    if report.hollow:
+        return (
+            "search_no_types",
+            f"No annotation, docstring or caller shows {report.hollow}, and with it empty the search did not reach "
+            f"{lines}; annotate its items, or write a `script`.",
         )
     if not report.public:
         cause = f"No public function leads to `{report.function}`" if report.function else f"No function holds {lines}"

@@ -18,21 +18,10 @@ _SUPERVISOR = (
     *("script", "stacks", "runs"),
 )
 _SEARCH = (
-    *("values", "shapes", "library", "snippets", "units", "isolation", "sources", "exports", "hints", "docstrings"),
-    *(
-        "callees",
-        "folding",
-        "passing",
-        "examples",
-        "target",
-        "callers",
-        "evidence",
-        "plan",
-        "patterns",
-        "words",
-        "atoms",
-    ),
-    *("fitting", "variation", "tracing", "writing", "purpose", "fairness", "trial", "shrinking", "campaign", "runner"),
+    *("values", "shapes", "library", "snippets", "units", "isolation", "sources", "wrapping", "exports", "hints"),
+    *("docstrings", "callees", "folding", "passing", "examples", "target", "callers", "evidence", "plan", "patterns"),
+    *("words", "atoms", "fitting", "variation", "tracing", "writing", "purpose", "combinations", "fairness", "trial"),
+    *("shrinking", "campaign", "runner"),
 )
 # What a form adds to each group. No probe waits for the parts of another form.
 _ADDED: dict[type[Form], tuple[tuple[str, ...], tuple[str, ...]]] = {

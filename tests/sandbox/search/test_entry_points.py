@@ -25,6 +25,10 @@ CALLED = {
     "a generator": ("def f(text: str):\n    yield text[0]  # cited", "list(f(''))"),
     "a coroutine": ("async def f(text: str):\n    return text[0]  # cited", "run(f(''))"),
     "an asynchronous generator": ("async def f(text: str):\n    yield text[0]  # cited", "(f('')).asend(None))"),
+    "a decorator without wraps": (
+        "def logged(g):\n    return lambda *a: g(*a)\n@logged\ndef f(text: str):\n    return text[0]  # cited",
+        "f('')",
+    ),
     "a nested function": (
         "def f(text: str):\n    def top():\n        return text[0]  # cited\n    return top()",
         "f('')",

@@ -5,6 +5,7 @@ import pytest
 from tests.sandbox.search.searches import BRIEF, script_of, searched
 
 TABLE = "TABLE = {'a': 1}\n"
+TEST = "from lib import f\n"
 MEANT = {
     "a raise": ("def f(n: int):\n    if n < 1:\n        raise ValueError(n)  # cited", "ValueError"),
     "an assert": ("def f(n: int):\n    assert n > 0  # cited", "AssertionError"),
@@ -14,6 +15,8 @@ MEANT = {
         "ValueError",
     ),
     "a bare check": ("def f(n: str):\n    int(n)  # cited\n    return n", "ValueError"),
+    "a check by a class": ("import uuid\ndef f(n: str):\n    _ = uuid.UUID(n)  # cited", "ValueError"),
+    "a summary": ('def f(n: str):\n    """The top of a non-empty text."""\n    return n[0]  # cited', "IndexError"),
     "a docstring": ('def f(n: str):\n    """Raises ValueError."""\n    return int(n)  # cited', "ValueError"),
     "a condition": ('def f(n: int):\n    """`n` must be positive."""\n    return 1 / n  # cited', "ZeroDivisionError"),
     "a range": ('def f(n: int):\n    """:param n: From 0 to 2."""\n    return "abc"[n]  # cited', "IndexError"),
@@ -37,6 +40,30 @@ MEANT = {
         {"lib.py": "def f(a, b):\n    return a + b  # cited", "test_lib.py": "from lib import f\nf(1, 2)\nf('a', 'b')"},
         "TypeError",
     ),
+    "a type that a flag decides": (
+        {
+            "lib.py": "def f(on, x):\n    return on and x.real  # cited",
+            "test_lib.py": TEST + "f(True, 1)\nf(False, None)",
+        },
+        "AttributeError",
+    ),
+    "a type that a tag decides": (
+        {
+            "lib.py": "def f(e):\n    return e['is'] == 'text' and e['x'].upper()  # cited",
+            "test_lib.py": TEST + "f({'is': 'text', 'x': 'a'})\nf({'is': 'count', 'x': 1})",
+        },
+        "AttributeError",
+    ),
+    "a decorator that adds an argument": (
+        "def given(g):\n    return lambda *a, **k: g('db', *a, **k)\n"
+        "@given\ndef f(db: str, n: int = 0):\n    return n + 1  # cited",
+        "TypeError",
+    ),
+    "an attribute that is only declared": (
+        "class A:\n    name: str\n    def f(self):\n        return self.name  # cited",
+        "AttributeError",
+    ),
+    "a variable that the sandbox lacks": ("import os\ndef f():\n    return os.environ['SMTP']  # cited", "KeyError"),
     "a template": ("def f(n: int, format='%d'):\n    return format % n  # cited", "TypeError"),
     "an option that callers always add": (
         {
@@ -81,6 +108,30 @@ NEVER = {
         "from typing import AnyStr\ndef f(a: AnyStr, b: AnyStr):\n    return a + b  # cited",
         "TypeError",
     ),
+    "a generic class": (
+        "import typing\nT = typing.TypeVar('T')\nclass Box(typing.Generic[T]):\n"
+        "    def __init__(self, *items: T):\n        self.items = items\n"
+        "def f(box: Box[str]):\n    return ''.join(box.items)  # cited",
+        "TypeError",
+    ),
+    "a mix of overloads": (
+        "from typing import overload\n@overload\ndef f(a: int, b: int): ...\n@overload\ndef f(a: str, b: str): ...\n"
+        "def f(a: 'int | str', b: 'int | str'):\n    return a + b  # cited",
+        "TypeError",
+    ),
+    "the last year": (
+        "from datetime import date\ndef f(day: date):\n    return day.replace(day.year + 1, 1, 1)  # cited",
+        "ValueError",
+    ),
+    "a shorter row": (
+        {"lib.py": "def f(row):\n    return row[4]  # cited", "test_lib.py": TEST + "f((1, 2, 3, 4, 5))"},
+        "IndexError",
+    ),
+    "a hook that heirs fill": (
+        "class Shape:\n    sides = []\n    def top(self):\n        return self.sides[0]  # cited\n"
+        "class Square(Shape):\n    sides = [1]",
+        "IndexError",
+    ),
     "a required key": (
         "from typing import TypedDict\nclass A(TypedDict):\n    n: int\ndef f(a: A):\n    return a['n']  # cited",
         "KeyError",
@@ -103,9 +154,23 @@ def test_correct_code_is_not_broken_by(on_bubblewrap, source, raises):
     assert proof.evidence()["search"]["reached"] > 0
 
 
-def test_a_fault_in_the_making_of_a_refusal_is_no_refusal(on_bubblewrap):
-    source = "def f(text: str):\n    if len(text) < 3:\n        raise ValueError(text[0])  # cited"
-    assert script_of(searched(on_bubblewrap, source, "IndexError")).endswith("f('')")
+NOT_MEANT = {
+    "the making of a refusal": "def f(text: str):\n    if len(text) < 3:\n        raise ValueError(text[0])  # cited",
+    "a check's argument": "def check(letter): ...\ndef f(text: str):\n    check(text[0])  # cited",
+    "a function that only has a protocol's name, and denies it": (
+        'def pop(text: str):\n    """Never raises IndexError."""\n    return text[0]  # cited'
+    ),
+}
+
+
+@pytest.mark.parametrize("source", NOT_MEANT.values(), ids=NOT_MEANT)
+def test_no_refusal_is_a_fault_in(on_bubblewrap, source):
+    assert script_of(searched(on_bubblewrap, source, "IndexError")).endswith("('')")
+
+
+def test_a_variable_that_the_finding_names_may_be_unset(on_bubblewrap):
+    source, raises = MEANT["a variable that the sandbox lacks"]
+    assert script_of(searched(on_bubblewrap, source, raises, text="Without SMTP it fails.")).endswith("f()")
 
 
 def test_an_input_that_fails_the_rules_is_inconclusive(on_bubblewrap):

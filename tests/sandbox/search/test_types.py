@@ -20,6 +20,7 @@ SHOWN = {
         "tests/data.py": "CASES = {'ab': 'a'}",
         "tests/a.py": TEST + "from .data import CASES\nfor given, wanted in CASES.items():\n    top(given)",
     },
+    "a command line": {"app.py": "import lib, sys\ndef _run():\n    lib.top(sys.argv[1].split()[0])"},
     "a caller": {"app.py": "import lib\ndef _run(name: 'str | None'):\n    return name and lib.top(name)"},
 }
 
@@ -85,6 +86,12 @@ def test_no_type_is_read_from_the_finding_or_from(on_bubblewrap, files):
     proof = searched(on_bubblewrap, {"lib.py": BARE} | files, "IndexError", seconds=BRIEF, text="`top('')` fails.")
     assert (proof.outcome, proof.code) == ("inconclusive", "search_no_types")
     assert "`text` in `top`" in proof.reason
+
+
+def test_a_bare_container_is_named_when_it_keeps_the_search_away(on_bubblewrap):
+    source = "def name(user: dict):\n    if user:\n        return user['name']  # cited"
+    proof = searched(on_bubblewrap, source, "KeyError", seconds=BRIEF)
+    assert (proof.code, "what `user` holds in `name`" in proof.reason) == ("search_no_types", True)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 | Step | Modules |
 |---|---|
 | Read the repository | `sources`, `units`, `snippets`, `exports`, `target` |
-| Find the public calls that lead to the cited lines | `callers`, `callees`, `plan` |
+| Find the public calls that lead to the cited lines | `callers`, `callees`, `wrapping`, `plan` |
 | Learn each parameter's type | `evidence`, `hints`, `docstrings`, `library`, `examples`, `folding`, `passing` |
 | Make `values` of those types | `shapes`, `fitting`, `variation`, `atoms`, `words`, `patterns` |
-| Call, and judge the exception | `trial`, `tracing`, `purpose`, `fairness` |
+| Call, and judge the exception | `trial`, `tracing`, `purpose`, `fairness`, `combinations` |
 | Steer, survive and shrink | `campaign`, `isolation`, `shrinking`, `writing`, `runner` |
 """

@@ -11,6 +11,7 @@ from .exports import Exports, is_public
 from .shapes import NOTHING, Shape
 from .sources import Sources
 from .values import Value
+from .wrapping import enclosed, unwrapped
 
 _BINARY = {
     "add": "+",
@@ -136,7 +137,8 @@ class Callees:
                 return None
             is_class = isinstance(thing, type)
             function = _constructor(thing) if is_class else unwrapped(thing)
-            callee = self._known[id(thing), ""] = self._add(head.data[1].rpartition(".")[2], function, thing, 0)
+            signed = function if enclosed(thing) else thing
+            callee = self._known[id(thing), ""] = self._add(head.data[1].rpartition(".")[2], function, signed, 0)
             if callee:
                 callee.head, callee.owner, callee.is_constructor = head, thing if is_class else None, is_class
         return self._known[id(thing), ""]
@@ -192,17 +194,6 @@ class Callees:
             del parameters[0]
         self.all.append(Callee(len(self.all), name, function, signature.replace(parameters=parameters)))
         return self.all[-1]
-
-
-def unwrapped(thing: Any) -> Any:
-    """The function inside a property, a method or a decorator."""
-    for _ in range(10):
-        names = ("__wrapped__",) if inspect.isfunction(thing) else ("__func__", "fget", "__wrapped__", "func")
-        inner = next(filter(callable, (getattr(thing, name, None) for name in names)), None)
-        if inner is None:
-            break
-        thing = inner
-    return thing
 
 
 def heirs_of(kind: type) -> list[type]:

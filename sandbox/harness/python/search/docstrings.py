@@ -35,6 +35,9 @@ _CONDITIONS = {
     "not_negative": r"non-?negative|(?:not|cannot) be negative|>= ?0\b",
     "not_zero": r"non-?zero|(?:not|cannot) be (?:zero|0)\b",
 }
+_DEMAND = re.compile(r"(?i)\b(?:must|should|requires?|assumes?|expects?|pre-?conditions?)\b")
+# "The first of a non-empty list", and not "Returns the first non-empty line".
+_UNNAMED = re.compile(r"(?i)\b(?:of|in|from|for|given|takes?|requires?|assumes?|expects?)\s+an?\s+([\w-]+)")
 
 
 def documented_type(doc: str, name: str, in_prose: bool = True) -> str | None:
@@ -58,8 +61,10 @@ def documented_type(doc: str, name: str, in_prose: bool = True) -> str | None:
     return _annotation((said[1] or said[2]).lower().replace("byte s", "bytes")) if said else None
 
 
-def conditions(doc: str, name: str) -> list[str]:
-    said = _demands(doc, name).lower()
+def conditions(doc: str, name: str, is_only: bool = False) -> list[str]:
+    """With `is_only` it is the one required parameter, which the summary need not name."""
+    unnamed = _UNNAMED.findall(doc.partition("\n\n")[0]) if is_only else []
+    said = ", ".join([_demands(doc, name), *unnamed]).lower()
     return [condition for condition, pattern in _CONDITIONS.items() if re.search(pattern, said)]
 
 
@@ -76,7 +81,7 @@ def alternatives(doc: str, name: str) -> list[str]:
 
 def _demands(doc: str, name: str) -> str:
     sentences = [one for one in re.split(r"\.\s|\n\s*\n|\n\s*:", doc) if re.search(rf"\b{re.escape(name)}\b", one)]
-    demands = [one for one in sentences if re.search(r"(?i)\b(?:must|should|requires?|assumes?|expects?)\b", one)]
+    demands = list(filter(_DEMAND.search, sentences))
     return " ".join(" ".join([_description(doc, name), *demands]).split())
 
 

@@ -10,7 +10,7 @@ from inspect import Parameter
 from typing import Any
 
 from ..syntax import called
-from .callees import COMPARISONS, Callee, Callees, heirs_of, unwrapped
+from .callees import COMPARISONS, Callee, Callees, heirs_of
 from .docstrings import documented_type
 from .examples import Examples
 from .exports import is_public
@@ -21,6 +21,7 @@ from .snippets import UNPARSABLE
 from .sources import Sources
 from .units import Scope, Site
 from .values import UNKNOWN, Value, within
+from .wrapping import unwrapped
 
 _MOST_SITES, _MOST_EXAMPLES = 600, 300
 _TYPE_COMMENT = re.compile(r"#\s*type:\s*(\(.*\)\s*->.*)")
@@ -102,8 +103,10 @@ class Evidence:
             hint = getattr(each, "__annotations__", {}).get(parameter.name, Parameter.empty)
             if hint is Parameter.empty and each is function:
                 hint = parameter.annotation
-            if hint is Parameter.empty:
-                hint = self._written_apart(each, parameter.name)
+            # The body of overloads is annotated with unions that allow more than any of them does.
+            if hint is Parameter.empty or self._strict:
+                apart = self._written_apart(each, parameter.name)
+                hint = hint if apart is Parameter.empty else apart
             module = each.__module__ if self._sources.holds(each) or not owner else owner.__module__
             if hint is not Parameter.empty:
                 return self._hints.shape(getattr(hint, "type", hint) if "InitVar" in str(type(hint)) else hint, module)

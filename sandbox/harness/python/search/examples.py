@@ -13,7 +13,7 @@ import sys
 from typing import Any
 
 from ..syntax import called
-from .callees import Callee, Callees, unwrapped
+from .callees import Callee, Callees
 from .exports import Exports
 from .folding import (
     abreast,
@@ -33,6 +33,7 @@ from .shapes import Shape, members, without_none
 from .sources import Sources, namespace
 from .units import Binding, Scope
 from .values import UNKNOWN, Value, literal
+from .wrapping import unwrapped
 
 _DEEPEST, _MOST_ROWS, _MOST_STEPS = 14, 60, 150_000
 

@@ -13,6 +13,7 @@ from typing import Any
 from .library import MODULES
 from .sources import Sources, namespace
 from .values import Value, named
+from .wrapping import enclosed
 
 _PRIVATE_PACKAGES = ("internal", "internals")
 _MOST_LAZY = 50
@@ -77,7 +78,7 @@ class Exports:
                 if not self._sources.holds(thing if is_defined else type(thing)):
                     continue
                 # Without `__all__`, only a package passes on what it imports.
-                is_offered = "__path__" in scope or not is_defined or thing.__module__ == module
+                is_offered = "__path__" in scope or not is_defined or (enclosed(thing) or thing).__module__ == module
                 if listed is not None:
                     is_offered = name in listed or (is_offered and self._is_documented(name, thing))
             except Exception:  # A lazy proxy may raise anything when it is looked at.

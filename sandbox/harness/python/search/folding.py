@@ -79,7 +79,15 @@ def fold(node: Any, values: Callable[[Any], list[Value]]) -> list[Value]:
 def _item(on: Value, index: Value) -> Value:
     if on.kind == "call" and index.kind == "int":
         return form(f"{{0}}[{index.data}]", on)
-    return typed(STR) if _is(on, STR) else _computed(operator.getitem, [on, index], {})
+    if _is(on, STR):
+        return typed(STR)
+    found = _computed(operator.getitem, [on, index], {})
+    if found is not UNKNOWN or index.kind != "int":
+        return found
+    # As of `sys.argv`, which is shorter here than in use.
+    if on.kind == "list" and {part.kind for part in on.parts} == {"str"}:
+        return typed(STR)
+    return _items(on, EACH)[0] if on.kind == "typed" else UNKNOWN
 
 
 def _arithmetic(sign: type, row: Sequence[Value]) -> Value:

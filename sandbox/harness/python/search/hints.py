@@ -58,8 +58,9 @@ class Hints:
         if isinstance(hint, ast.AST):
             return self.shape(self._value(hint, module), module, depth + isinstance(hint, ast.Name))
         if isinstance(hint, typing.TypeVar):
-            # One type throughout, so that two parameters of the same variable agree.
-            return self.shape((*hint.__constraints__, hint.__bound__ or int)[0], module, depth + 1)
+            # One type throughout, so that two parameters of the same variable agree. `Box[str]` may have fixed it.
+            free = typing.Any if self._strict else int
+            return self.shape((*hint.__constraints__, hint.__bound__ or free)[0], module, depth + 1)
         for inner in ("__supertype__", "__value__"):
             if not isinstance(hint, type) and hasattr(hint, inner):
                 return self.shape(getattr(hint, inner), module, depth + 1)
@@ -67,6 +68,8 @@ class Hints:
 
     def _generic(self, base: Any, given: Any, module: str, depth: int) -> Shape:
         name = getattr(base, "__name__", None) or getattr(base, "_name", "")
+        if base is float and self._strict:
+            return FLOAT
         if base is None or (isinstance(base, type) and base in _PLAIN):
             return _PLAIN[base or type(None)]
         if isinstance(base, type) and self._sources.holds(base):
@@ -150,7 +153,7 @@ class Hints:
         return self._sources.find(node.id)
 
 
-_STANDARD = {*MODULES, "typing", "typing_extensions", "types", "numbers", "os"}
+_STANDARD = {*MODULES, "typing", "typing_extensions", "types", "numbers", "os", "logging"}
 
 
 def _iterator(item: Shape) -> Shape:

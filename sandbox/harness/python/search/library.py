@@ -22,7 +22,8 @@ def _among(*data: object) -> Shape:
     return choice(*map(atom, data))
 
 
-_DAY = (_among(2020, 2021, 1, 1900, 1970, 9999), _among(1, 2, 3, 12), _among(1, 15, 28, 29, 30, 31))
+# Not the years 1 and 9999, beside which correct arithmetic fails too.
+_DAY = (_among(2020, 2021, 1900, 1970), _among(1, 2, 3, 12), _among(1, 15, 28, 29, 30, 31))
 _HOUR = (_among(0, 1, 12, 23), _among(0, 30, 59), _among(0, 59), _among(0, 1, 999999))
 _UTC: Value = named("datetime", "timezone.utc")
 _ZONE = choice(_UTC, form("{0}({1}(hours=-5))", named("datetime", "timezone"), named("datetime", "timedelta")))
@@ -45,6 +46,7 @@ SHAPES = {
     "Fraction": _made("fractions", "Fraction", INT, INT),
     **dict.fromkeys(("Path", "PurePath", "PosixPath", "PurePosixPath", "PathLike"), _PATH),
     "UUID": _made("uuid", "UUID", INT, template="{0}(int={1})"),
+    "Logger": _made("logging", "getLogger"),
     "Pattern": _made("re", "compile", STR),
     **dict.fromkeys(("StringIO", "TextIO", "TextIOBase"), TEXT_FILE),
     **dict.fromkeys(("BytesIO", "BinaryIO", "BufferedIOBase"), BINARY_FILE),

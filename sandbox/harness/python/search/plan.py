@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .callees import CONSTRUCTORS, Callee, Callees, heirs_of, unwrapped
+from .callees import CONSTRUCTORS, Callee, Callees, heirs_of
 from .callers import callers
 from .evidence import Evidence
 from .examples import Examples
@@ -20,6 +20,7 @@ from .sources import Sources
 from .target import Target
 from .units import Scope
 from .values import Value, within
+from .wrapping import unwrapped
 
 _MOST_ENTRIES, _MOST_FRONT_DOORS, _MOST_CALLEES, _MOST_HEIRS, _MOST_STEPS = 25, 20, 200, 8, 14
 FAR = 9
@@ -96,9 +97,13 @@ class Plan:
             if not is_abstract and (callee := self.callees.of(each)):
                 self.evidence.gather(callee)
                 # A base class may count on what only its heirs define.
-                is_base = _INCOMPLETE.search(each.__name__) or (self.strict and heirs_of(each))
+                is_base = _INCOMPLETE.search(each.__name__) or any(map(self._completes, heirs_of(each)))
                 if callee.examples or not is_base:
                     yield callee
+
+    def _completes(self, heir: type) -> bool:
+        used = {name for scope in self.target.functions for name in scope.mentions - {scope.node.name}}
+        return self.strict or any(name in used and not name.startswith("__") for name in vars(heir))
 
     def _gather(self) -> None:
         pending = list(self.entries)

@@ -13,7 +13,6 @@ from .plan import Plan
 from .target import Target
 from .units import Scope, names_in
 
-_RAISE = dis.opmap["RAISE_VARARGS"]
 _LOOK_UP = ("KeyError", "IndexError")
 # What Python's own types answer with, so that a class that imitates them must too.
 _PROTOCOLS = {
@@ -29,10 +28,13 @@ _PROTOCOLS = {
 # Called for no result, these can only be there to raise.
 _CHECK = re.compile(
     r"(?i)valid|check|ensure|assert|verify|require|raise"
-    r"|^(?:int|float|iter|hash|len|index|encode|decode|loads|compile|strptime|uuid|decimal|ip_\w+|lookup|getattr)$"
+    r"|^(?:int|float|iter|hash|len|index|encode|\w*decode|loads|compile|strptime|from(?:iso\w+|hex)|ip_\w+|lookup"
+    r"|getattr|(?-i:[A-Z])\w*)$"
 )
+_IN_AN_ARGUMENT = ("BINARY_SUBSCR", "BINARY_OP", "LOAD_ATTR", "LOAD_METHOD")
 # A library's functions that raise for their caller.
 _RAISERS = ("reraise", "raise", "raise_from", "raise_for_status", "abort", "fail")
+_DENIAL = re.compile(r"(?i)(?:\b(?:never|not|without|instead of|rather than)|n't)\s+(?:rais|throw)\w*\s+(?:an?\s+)?\S+")
 _TOO_BROAD = ("Exception", "BaseException", "object")
 
 
@@ -90,7 +92,8 @@ class Purpose:
         where = f"line {line} of {code.co_filename.removeprefix(self._plan.sources.root + '/')}"
         if _is_raising(entry):
             return f"{where} raises it on purpose"
-        if leads_to_cited and set(names) & set(_PROTOCOLS.get(code.co_name, ())):
+        is_method = code.co_name.startswith("__") or code.co_varnames[:1] == ("self",)
+        if leads_to_cited and is_method and set(names) & set(_PROTOCOLS.get(code.co_name, ())):
             return f"that is how `{code.co_name}` is meant to answer"
         unit = self._plan.sources.unit(code.co_filename)
         around = [scope for scope in unit.scopes[1:] if scope.is_function and line in span(scope.node)] if unit else []
@@ -101,8 +104,12 @@ class Purpose:
         return _by_statement(around[-1], entry, names, where, self._plan.sources.root)
 
 
+def _operation(entry: TracebackType) -> str:
+    return dis.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]]
+
+
 def _is_raising(entry: TracebackType) -> bool:
-    return entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE
+    return _operation(entry) == "RAISE_VARARGS"
 
 
 def _is_ours(entry: TracebackType) -> bool:
@@ -110,9 +117,8 @@ def _is_ours(entry: TracebackType) -> bool:
 
 
 def _mentions(doc: str, names: tuple[str, ...]) -> bool:
-    return bool(
-        names and re.search(rf"\b(?:{'|'.join(name for name in names if name != 'error') or 'error:'})s?\b", doc)
-    )
+    spelled = "|".join(name for name in names if name != "error") or "error:"
+    return bool(names and re.search(rf"\b(?:{spelled})s?\b", _DENIAL.sub("", doc)))
 
 
 def _by_statement(function: Scope, entry: TracebackType, names: tuple[str, ...], where: str, root: str) -> str:
@@ -122,11 +128,15 @@ def _by_statement(function: Scope, entry: TracebackType, names: tuple[str, ...],
             for handler in node.handlers:
                 if set(names) & set(names_in(handler.type)):
                     return f"line {handler.lineno} catches it and raises it again"
-        elif isinstance(node, ast.Expr) and line in span(node):
+        elif isinstance(node, (ast.Expr, ast.Assign)) and line in span(node) and _is_unused(node):
             # A fault inside the repository's own check is a fault all the same.
             below = entry.tb_next
             is_inside = below and below.tb_frame.f_code.co_filename.startswith(root)
-            is_check = _CHECK.search(called(node.value) or "") or isinstance(node.value, (ast.Subscript, ast.Attribute))
-            if is_check and not is_inside:
+            is_check = _CHECK.search(called(node.value) or "") and _operation(entry) not in _IN_AN_ARGUMENT
+            if (is_check or isinstance(node.value, (ast.Subscript, ast.Attribute))) and not is_inside:
                 return f"{where} is only there to refuse such an input"
     return ""
+
+
+def _is_unused(statement: ast.Expr | ast.Assign) -> bool:
+    return all(getattr(target, "id", "") == "_" for target in getattr(statement, "targets", ()))

@@ -25,6 +25,7 @@ from .sources import Sources
 from .target import Target
 from .trial import Trials
 from .values import Input
+from .variation import hollow
 from .words import Words
 from .writing import script
 
@@ -106,6 +107,7 @@ class Search:
             public=bool(near),
             # Of a caller, a lack is the cause only if no other could be called.
             lack=lacks[0] if near and (all(lacks) or 0 in near.values()) else "",
+            hollow=next((hollow(callee) for callee, distance in near.items() if distance == 0), ""),
         )
         self._call()
         self._tally(stage="done")

@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     parts: tuple[Shape, ...] = ()
 
 
+_LONGEST_ROW = 12
 NOTHING = Shape("union")
 NONE, BOOL, INT, FLOAT, STR, BYTES = map(Shape, ATOMS)
 
@@ -62,6 +63,10 @@ def has_gap(shape: Shape) -> bool:
     return shape in (NOTHING, OPAQUE) or any(map(has_gap, shape.parts))
 
 
+def is_only_empty(shape: Shape) -> bool:
+    return all(one.kind in ("many", "mapping") and NOTHING in one.parts for one in members(shape))
+
+
 # For `Any`. It can be stored and passed on, and any other use of it is a TypeError or an AttributeError.
 OPAQUE = choice(Value("form", "object()"))
 
@@ -86,7 +91,7 @@ def shape_of(value: Value, strict: bool, of_call: Callable[[Value], Shape]) -> S
         return NOTHING
     item = union(parts)
     is_mixed = len({_family(member) for member in members(item)}) > 1
-    if (kind == "tuple" and 1 < len(parts) < 5) or (is_mixed and (strict or kind == "tuple")):
+    if (kind == "tuple" and 0 < len(parts) <= _LONGEST_ROW) or (is_mixed and (strict or kind == "tuple")):
         return whole("fixed", kind, parts)
     return many(kind, item)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ..raised import class_names
 from ..tracebacks import message
-from .callees import Callee, unwrapped
+from .callees import Callee
 from .fairness import unfairness
 from .isolation import Abandoned, patience
 from .plan import Plan
@@ -21,6 +21,7 @@ from .purpose import Purpose, passes_cited
 from .tracing import Tracer
 from .values import Input, Names, Value, form, within
 from .words import Words
+from .wrapping import unwrapped
 
 _SECONDS, _MOST_ITEMS = 0.25, 300
 _STATEMENTS = ("del ", "obj = ")
@@ -43,7 +44,7 @@ class Trials:
         self._is_named: Callable[[type], bool] = functools.cache(
             lambda kind: expect["raises"] in class_names(kind, expect["raises"])
         )
-        self._finish = ""
+        self._finish, self._finding = "", words.finding
 
     def run(self, given: Input, shares: int) -> Outcome:
         callee, process = self._plan.callees.all[given.call.callee], os.getpid()
@@ -120,9 +121,8 @@ class Trials:
             return Outcome("other")
         if self._expect.get("message", "") not in message(error):
             return Outcome("other")
-        excuse = self._purpose.of(error, self._plan.callees.all[given.call.callee]) or unfairness(
-            given, self._plan, error
-        )
+        callee = self._plan.callees.all[given.call.callee]
+        excuse = self._purpose.of(error, callee) or unfairness(given, self._plan, error, self._finding)
         return Outcome("excused", excuse) if excuse else Outcome("found", finish=self._finish)
 
     def _is_as_meant(self, value: Value) -> bool:

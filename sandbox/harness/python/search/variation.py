@@ -8,7 +8,7 @@ from .atoms import Atoms
 from .callees import Callee
 from .fitting import MADE, fits, member_for, part_shapes
 from .plan import Plan
-from .shapes import NOTHING, Shape, members
+from .shapes import NOTHING, Shape, is_only_empty, members
 from .values import ATOMS, UNKNOWN, Value, atom
 from .words import Words
 
@@ -200,6 +200,11 @@ def options(callee: Callee) -> list[str]:
 
 def lack(callee: Callee) -> str:
     return f"the type of `{callee.untyped()[0]}` in `{callee.title}`" if callee.untyped() else ""
+
+
+def hollow(callee: Callee) -> str:
+    names = (name for name in callee.required if is_only_empty(callee.shapes.get(name, NOTHING)))
+    return next((f"what `{name}` holds in `{callee.title}`" for name in names), "")
 
 
 def _pair(key: Value, item: Value) -> Value:

@@ -62,6 +62,7 @@ class Pool:
 
 class Words:
     def __init__(self, plan: Plan, text: str) -> None:
+        self.finding = text
         self.stated: list[Value] = []
         self._by_name: dict[str, Pool] = {}
         # The nearest to the cited lines first.
