@@ -53,7 +53,7 @@ def read_report(run: Run) -> Report:
             seconds=int(facts.get("seconds", 0) * 100) / 100,
             public=facts.get("public") is True,
             entries=tuple(brief(name, 80) for name in facts.get("entries", [])[:_MOST_ENTRIES]),
-            script=script if script.isascii() and script.isprintable() and len(script) <= MAX_SCRIPT_BYTES else "",
+            script=script if script.isprintable() and len(script.encode()) <= MAX_SCRIPT_BYTES else "",
             limit=run.limit,
         )
     except (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError):

@@ -9,7 +9,7 @@ from tests.sandbox.proofs import Files
 
 # A search that finds its input ends at once, so this is spent only by a test that fails.
 AMPLE = 30
-BRIEF = 0.25
+BRIEF = 0.15
 
 
 def searched(backend, files, raises, *, seconds=AMPLE, message=None, **options):

@@ -22,7 +22,7 @@ CALLED = {
         "    def __post_init__(self):\n        self.top = self.name[0]  # cited",
         "Box('')",
     ),
-    "a generator": ("def f(text: str):\n    yield text[0]  # cited", "list(f(''))"),
+    "a generator": ("def größe(text: str):\n    yield text == 'é' and text[1]  # cited", "list(größe('\\xe9'))"),
     "a coroutine": ("async def f(text: str):\n    return text[0]  # cited", "run(f(''))"),
     "an asynchronous generator": ("async def f(text: str):\n    yield text[0]  # cited", "(f('')).asend(None))"),
     "a decorator without wraps": (

@@ -18,6 +18,12 @@ MEANT = {
     "a check by a class": ("import uuid\ndef f(n: str):\n    _ = uuid.UUID(n)  # cited", "ValueError"),
     "a summary": ('def f(n: str):\n    """The top of a non-empty text."""\n    return n[0]  # cited', "IndexError"),
     "a docstring": ('def f(n: str):\n    """Raises ValueError."""\n    return int(n)  # cited', "ValueError"),
+    "a demand": ('def f(n: str):\n    """The string must not be empty."""\n    return n[0]  # cited', "IndexError"),
+    "equal lengths": (
+        'def f(a: list[int], b: list[int]):\n    """Of the same length."""\n    return a and b[0]  # cited',
+        "IndexError",
+    ),
+    "the limit on digits": ("def f(n: int):\n    return int('1' * 5000) + n  # cited", "ValueError"),
     "a condition": ('def f(n: int):\n    """`n` must be positive."""\n    return 1 / n  # cited', "ZeroDivisionError"),
     "a range": ('def f(n: int):\n    """:param n: From 0 to 2."""\n    return "abc"[n]  # cited', "IndexError"),
     "alternatives": (

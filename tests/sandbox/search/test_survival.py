@@ -39,6 +39,13 @@ def test_the_search_outlives_calls_that_hang_exit_die_or_eat_memory(on_docker):
     assert script_of(searched(on_docker, UNRULY, "IndexError")).endswith("f('calm', 'key=,;')")
 
 
+def test_a_short_sleep_is_skipped(on_bubblewrap):
+    source = (
+        "import asyncio, time\nasync def f():\n    time.sleep(3)\n    await asyncio.sleep(3)\n    return 1  # cited"
+    )
+    assert searched(on_bubblewrap, source, "IndexError", seconds=2).code == "search_not_raised"
+
+
 def test_the_same_calls_are_made_every_time(on_bubblewrap):
     source = "def f(text: str, at: int):\n    if at > 20 and text.count('=') > 1:\n        return text[at]  # cited"
     first, second = (searched(on_bubblewrap, source, "IndexError") for _ in range(2))

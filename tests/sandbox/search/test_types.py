@@ -51,6 +51,14 @@ def test_annotations_are_followed_into_classes_and_aliases(on_bubblewrap):
     )
 
 
+def test_a_key_that_the_code_reads_with_get_may_be_missing(on_bubblewrap):
+    files = {
+        "lib.py": "def top(user):\n    return user['id'], user.get('name').upper()  # cited",
+        "test_lib.py": TEST + """import json\ntop(json.loads('{"id": 0, "name": "a"}'))""",
+    }
+    assert script_of(searched(on_bubblewrap, files, "AttributeError")).endswith("top({'id': 0})")
+
+
 def test_the_finding_gives_a_value_that_nothing_else_would(on_bubblewrap):
     source = "import zlib\ndef f(code: str):\n    return 1 / (zlib.crc32(code.encode()) - 907060870)  # cited"
     proof = searched(on_bubblewrap, source, "ZeroDivisionError", text='It fails for `f("hello")`.')

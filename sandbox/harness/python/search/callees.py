@@ -45,7 +45,7 @@ _OPERATORS = {
     "__format__": "format({0}, {1})",
     "__divmod__": "divmod({0}, {1})",
     "__getattr__": "getattr({0}, {1})",
-    "__enter__": "{0}.__enter__()",
+    **{name: f"{{0}}.{name}()" for name in ("__enter__", "__aenter__")},
 }
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)

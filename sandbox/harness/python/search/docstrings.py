@@ -36,8 +36,11 @@ _CONDITIONS = {
     "not_zero": r"non-?zero|(?:not|cannot) be (?:zero|0)\b",
 }
 _DEMAND = re.compile(r"(?i)\b(?:must|should|requires?|assumes?|expects?|pre-?conditions?)\b")
-# "The first of a non-empty list", and not "Returns the first non-empty line".
-_UNNAMED = re.compile(r"(?i)\b(?:of|in|from|for|given|takes?|requires?|assumes?|expects?)\s+an?\s+([\w-]+)")
+# "The first of a non-empty list" or "The list must not be empty", and not "Returns the first non-empty line".
+_UNNAMED = re.compile(
+    r"(?i)\b(?:of|in|from|for|given|takes?|requires?|assumes?|expects?)\s+an?\s+([\w-]+)"
+    r"|\b(?:list|string|sequence|input|argument|number|value)\s+((?:must|cannot)\b[^.]*)"
+)
 
 
 def documented_type(doc: str, name: str, in_prose: bool = True) -> str | None:
@@ -63,7 +66,7 @@ def documented_type(doc: str, name: str, in_prose: bool = True) -> str | None:
 
 def conditions(doc: str, name: str, is_only: bool = False) -> list[str]:
     """With `is_only` it is the one required parameter, which the summary need not name."""
-    unnamed = _UNNAMED.findall(doc.partition("\n\n")[0]) if is_only else []
+    unnamed = [one[0] or one[1] for one in _UNNAMED.findall(doc.partition("\n\n")[0])] if is_only else []
     said = ", ".join([_demands(doc, name), *unnamed]).lower()
     return [condition for condition, pattern in _CONDITIONS.items() if re.search(pattern, said)]
 

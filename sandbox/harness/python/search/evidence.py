@@ -29,9 +29,11 @@ _BUILT_IN = {name for kind in (str, bytes, list, dict, set, re.Pattern, re.Match
 
 
 class Evidence:
-    def __init__(self, sources: Sources, callees: Callees, hints: Hints, examples: Examples, strict: bool) -> None:
+    def __init__(
+        self, sources: Sources, callees: Callees, hints: Hints, examples: Examples, strict: bool, optional: set[object]
+    ) -> None:
         self._sources, self._callees, self._hints, self._examples = sources, callees, hints, examples
-        self._strict = strict
+        self._strict, self._optional = strict, optional
         self._gathered: set[Callee] = set()
 
     def gather(self, callee: Callee) -> None:
@@ -59,7 +61,7 @@ class Evidence:
             self._read_options(callee, scope)
 
     def shape_of(self, value: Value) -> Shape:
-        return shape_of(value, self._strict, self._of_call)
+        return shape_of(value, self._strict, self._optional, self._of_call)
 
     def _of_call(self, call: Value) -> Shape:
         """With other arguments, a function of unknown type could return another type."""

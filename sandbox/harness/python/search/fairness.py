@@ -18,6 +18,8 @@ from .values import SEQUENCES, UNKNOWN, Input, Value, within
 # A template with the wrong placeholders is as good as an argument of the wrong type.
 _TEMPLATE = re.compile(r"(?i)format$|fmt$|template$")
 _FORMATTING = re.compile(r"format(?:_map)?\(|\s%\s")
+_OF_LENGTH = re.compile(r"(?i)4,?300|max_str_digits|(?:thousands of|many) digits|digit limit|\b(?:very long|huge)\b")
+_SAME_LENGTH = re.compile(r"(?i)\b(?:same|equal)[\s-]+(?:length|size)")
 _HANDS_ON = re.compile(r"(\w+)\(((?:(?:[^*,()]|\(\))+,)*?)\s*\*+\w")
 _MISFIT = re.compile(r"\(\) (?:takes|missing \d+ required|got multiple values|got an unexpected keyword)")
 _BREAKS: dict[str, Callable[[Value], bool]] = {
@@ -34,6 +36,8 @@ def unfairness(given: Input, plan: Plan, error: BaseException, finding: str) -> 
     said = message(error)
     if frame.f_locals.get("self") is os.environ and said.strip("'") not in finding:
         return f"only because the sandbox does not set {said}, which the finding does not name"
+    if "integer string conversion" in said and not _OF_LENGTH.search(finding):
+        return "only from a number of thousands of digits, which the finding does not speak of"
     if plan.strict and _is_misdecorated(error):
         return "only because a decorator takes other arguments than its function shows"
     if type(error) is AttributeError and _is_declared(error):
@@ -46,6 +50,9 @@ def unfairness(given: Input, plan: Plan, error: BaseException, finding: str) -> 
                 return f"the docstring of `{callee.title}` rules that `{name}` out"
             if formats and _TEMPLATE.search(name) and not _is_shown(value, name, callee):
                 return f"only with a `{name}` that no caller passes"
+        lengths = {len(value.parts) for value in call.parts[1:] if value.kind in SEQUENCES}
+        if len(lengths) > 1 and _SAME_LENGTH.search(callee.doc):
+            return f"the docstring of `{callee.title}` asks for the same length"
         if not is_seen_together(call, callee, plan) or not suits_its_switches(call, callee, plan):
             return f"no caller of `{callee.title}` passes such arguments together"
     return ""

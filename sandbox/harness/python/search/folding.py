@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import json
 import operator
 import textwrap
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Sequence, ValuesView
@@ -26,7 +27,8 @@ _ARITHMETIC: dict[type, Any] = {
 }
 _DISPLAYS = {ast.List: "list", ast.Tuple: "tuple", ast.Set: "set"}
 _CONVERSIONS = {str: STR, repr: STR, chr: STR, input: STR, int: INT, len: INT, ord: INT, float: FLOAT, bool: BOOL}
-_PURE = (*_CONVERSIONS.keys() - {input}, list, tuple, set, dict, bytes, sorted, zip, enumerate, textwrap.dedent)
+_MAKERS = (list, tuple, set, dict, bytes, sorted, zip, enumerate, textwrap.dedent, json.loads)
+_PURE = (*_CONVERSIONS.keys() - {input}, *_MAKERS)
 _KEEP_TEXT = ("strip", "lstrip", "rstrip", "lower", "upper", "replace", "format", "join", "title")
 
 

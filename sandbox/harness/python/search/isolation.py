@@ -83,6 +83,16 @@ def _skip(seconds: Any) -> None:
         raise Abandoned
 
 
+def hurry(asyncio: Any) -> None:
+    """As `prepare` does for `time.sleep`. Importing asyncio takes too long to do for every search."""
+
+    async def sleep(delay: Any, result: Any = None) -> Any:
+        _skip(max(delay, 0))
+        return await asyncio.tasks.sleep(0, result)
+
+    asyncio.sleep = sleep
+
+
 def apart(work: Callable[[], Iterator[Any]], clock: Clock, until: float, pulse: Callable[[], int]) -> Iterator[Any]:
     """What `work` yields in a child, until it ends, dies or is out of time. None stands for a moment without news."""
     reading, writing = os.pipe()

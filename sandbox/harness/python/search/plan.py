@@ -37,7 +37,7 @@ class Plan:
         self.callees = Callees(sources, self.exports)
         hints = Hints(sources, self.exports, strict)
         self.examples = Examples(sources, self.exports, self.callees, hints)
-        self.evidence = Evidence(sources, self.callees, hints, self.examples, strict)
+        self.evidence = Evidence(sources, self.callees, hints, self.examples, strict, target.optional_keys())
         self.distances = callers(target, sources)
         # By class: what makes one, those that exist already, and what may be done to one before the call.
         self.makers: dict[type, list[Callee]] = {}

@@ -71,8 +71,8 @@ def is_only_empty(shape: Shape) -> bool:
 OPAQUE = choice(Value("form", "object()"))
 
 
-def shape_of(value: Value, strict: bool, of_call: Callable[[Value], Shape]) -> Shape:
-    """What a real caller's value shows. With `strict`, items of different types keep their places."""
+def shape_of(value: Value, strict: bool, optional: set[object], of_call: Callable[[Value], Shape]) -> Shape:
+    """What a real caller's value shows. With `strict`, items keep their places, and all keys but `optional` stay."""
     kind = value.kind
     if kind in ATOMS:
         return Shape(kind)
@@ -83,8 +83,8 @@ def shape_of(value: Value, strict: bool, of_call: Callable[[Value], Shape]) -> S
     if kind == "call":
         return of_call(value)
     if kind == "dict":
-        return _dictionary(value, strict, of_call)
-    parts = [shape_of(part, strict, of_call) for part in value.parts]
+        return _dictionary(value, strict, optional, of_call)
+    parts = [shape_of(part, strict, optional, of_call) for part in value.parts]
     if kind == "form":
         return whole(kind, value.data, parts)
     if kind not in SEQUENCES:
@@ -96,12 +96,12 @@ def shape_of(value: Value, strict: bool, of_call: Callable[[Value], Shape]) -> S
     return many(kind, item)
 
 
-def _dictionary(value: Value, strict: bool, of_call: Callable[[Value], Shape]) -> Shape:
-    keys, items = ([shape_of(pair.parts[side], strict, of_call) for pair in value.parts] for side in (0, 1))
+def _dictionary(value: Value, strict: bool, optional: set[object], of_call: Callable[[Value], Shape]) -> Shape:
+    keys, items = ([shape_of(pair.parts[side], strict, optional, of_call) for pair in value.parts] for side in (0, 1))
     if union(keys) == STR and (strict or len(set(items)) > 1):
         known = {pair.parts[0].data: item for pair, item in zip(value.parts, items) if item != NOTHING}
-        # Without a key, `get` gives None, which no caller has shown.
-        return whole("record", (tuple(known), tuple(known) if strict else ()), known.values())
+        required = tuple(key for key in known if strict and key not in optional)
+        return whole("record", (tuple(known), required), known.values())
     return Shape("mapping", None, (union(keys), union(items)))
 
 

@@ -46,6 +46,11 @@ class Target:
             if any(isinstance(node, ast.Lambda) and cited & set(span(node)) for node in ast.walk(binding.source))
         ]
 
+    def optional_keys(self) -> set[object]:
+        """What the cited functions read with `get`, and so take to be missing at times."""
+        calls = (site.node for site in self.unit.sites.get("get", ()) if site.scope in self.functions)
+        return {key.value for call in calls for key in call.args[:1] if isinstance(key, ast.Constant)}
+
     @staticmethod
     def _innermost(line: int, functions: list[Scope]) -> Scope | None:
         return next((scope for scope in reversed(functions) if line in span(scope.node)), None)

@@ -15,7 +15,7 @@ from ..raised import class_names
 from ..tracebacks import message
 from .callees import Callee
 from .fairness import unfairness
-from .isolation import Abandoned, patience
+from .isolation import Abandoned, hurry, patience
 from .plan import Plan
 from .purpose import Purpose, passes_cited
 from .tracing import Tracer
@@ -101,6 +101,7 @@ class Trials:
         if inspect.iscoroutine(result) or inspect.isasyncgen(result):
             import asyncio
 
+            hurry(asyncio)
             self._finish = type(result).__name__
             return asyncio.run(result if inspect.iscoroutine(result) else _drained(result))
         if type(result).__name__ == "_GeneratorContextManager":

@@ -26,23 +26,33 @@ def script(given: Input, finish: str) -> str:
     if finish:
         call = FINISHES[finish]._replace(parts=(call, *FINISHES[finish].parts))
     written = ast.parse("; ".join(map(names.write, [*statements, call])))
-    text = "; ".join([*names.imports(), *(ast.unparse(_Tidy().visit(one)) for one in written.body)])
-    return "".join(letter if letter.isascii() else ascii(letter)[1:-1] for letter in text)
+    return "; ".join([*names.imports(), *(ast.unparse(_Tidy().visit(one)) for one in written.body)])
 
 
 class _Tidy(ast.NodeTransformer):
     def visit_Starred(self, node: ast.Starred) -> object:
         return [self.visit(item) for item in node.value.elts] if isinstance(node.value, ast.List) else node
 
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        return node
+
     def visit_Constant(self, node: Any) -> ast.AST:
         value = node.value
-        if type(value) is int and value > 10**9 and str(value).rstrip("0") == "1":
-            return ast.BinOp(ast.Constant(10), ast.Pow(), ast.Constant(len(str(value)) - 1))
-        if not isinstance(value, str) or not (run := _RUN.search(value)):
+        if type(value) is int and (zeros := len(str(value)) - len(str(value).rstrip("0"))) > 9:
+            power, factor = ast.BinOp(ast.Constant(10), ast.Pow(), ast.Constant(zeros)), value // 10**zeros
+            return power if factor == 1 else ast.BinOp(ast.Constant(factor), ast.Mult(), power)
+        if not isinstance(value, str):
             return ast.Constant(value)
-        text: Any = ast.BinOp(ast.Constant(run[1]), ast.Mult(), ast.Constant(len(run[0]) // len(run[1])))
+        if not (run := _RUN.search(value)):
+            return _escaped(value)
+        text: Any = ast.BinOp(_escaped(run[1]), ast.Mult(), ast.Constant(len(run[0]) // len(run[1])))
         if before := value[: run.start()]:
-            text = ast.BinOp(ast.Constant(before), ast.Add(), text)
+            text = ast.BinOp(_escaped(before), ast.Add(), text)
         if after := value[run.end() :]:
             text = ast.BinOp(text, ast.Add(), self.visit(ast.Constant(after)))
         return text  # type: ignore[no-any-return]
+
+
+def _escaped(text: str) -> ast.expr:
+    """`unparse` would leave an odd letter as it is, where a reader could miss it."""
+    return ast.Name(ascii(text), ast.Load())
