@@ -18,7 +18,7 @@ demo: .venv/installed
 test: .venv/installed tools
 	@scripts/need bwrap:bubblewrap redis-server:redis-server curl:curl chromium:chromium $(NODE)
 	@scripts/with-docker scripts/with-images python,javascript,go,c scripts/with-redis scripts/with-postgres \
-		pytest --numprocesses 2 --dist loadgroup $(TESTS)
+		pytest --numprocesses 3 --dist loadgroup $(TESTS)
 
 ## Install the scanners and linters that the tests run in .tools, and link them into .tools/bin.
 tools: .tools/conda-installed .tools/npm-installed

@@ -44,6 +44,13 @@ def test_the_documented_probes_are_reproduced_with_no_warning(tmp_path):
     assert result["findings"][0]["reproduction"]["fix"] == "fixes"
 
 
+def test_the_documented_search_finds_the_documented_line(tmp_path):
+    write(tmp_path, {"names.py": "def initial(name: str) -> str:\n    return name[0]\n"})
+    done = prooftier("check", "-", "--repo", tmp_path, "--format", "json", input=block("docs/search.md", "json"))
+    proof = json.loads(done.stdout)["findings"][0]["witnesses"][-1]["evidence"]
+    assert proof["probe"]["script"].strip() == block("docs/search.md", "text").strip()
+
+
 def test_every_setting_is_documented():
     page = (ROOT / "docs/service.md").read_text()
     assert [name for name in Settings.model_fields if f"PROOFTIER_{name.upper()}" not in page] == []

@@ -36,7 +36,8 @@ def errands_for(cases: Sequence[Case], searching: Searching) -> Errands:
             wanted.append(("unasked" in errand, SEVERITY_RANK[severity_of(finding)], errand))
     ranked = [errand for *_, errand in sorted(wanted, key=lambda each: each[:2])]
     errands.searches = ranked[: searching.most]
-    reason = f"A review gets {searching.most:,} searches for an input; add a probe, or raise PROOFTIER_SEARCHES."
+    remedy = "add a probe, or raise `--searches` or PROOFTIER_SEARCHES"
+    reason = f"At most {searching.most:,} of a review's findings get a search for an input; {remedy}."
     for errand in ranked[searching.most :]:
         marks = {"unasked": True} if "unasked" in errand else {}
         errands.passed_over.append(

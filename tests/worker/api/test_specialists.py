@@ -7,7 +7,9 @@ import pytest
 from tests.worker.service.reports import MISSING, REPORT, ROSTER
 from tests.worker.shop import NAME
 from worker.formats.submission import read_submission
+from worker.model.work import Searching
 from worker.pipeline.check import check
+from worker.service.runner import Runner
 from worker.sources.checkout import open_checkout
 
 # The fuzzing test stores a roster in PostgreSQL.
@@ -21,11 +23,14 @@ def reviewed(server, service, head, body):
     return client.get(queued.headers["Location"]).json()
 
 
-def test_the_result_is_the_one_that_check_gives(server, service, repo, head):
+def test_the_result_is_the_one_that_check_gives(server, service, ledger, settings, repo, head):
+    # No two searches have the same transcripts.
+    service.runner = Runner(ledger, settings.model_copy(update={"search_seconds": 0}))
     for body, reports in ((json.dumps({"specialists": ROSTER}), ["present", "missing"]), (REPORT, ["present"])):
         served = reviewed(server, service, head, body)
         submission = read_submission(body.encode(), given={"repository": NAME, "head": head})
-        assert served == json.loads(json.dumps(check(submission, open_checkout(repo, head, None, None))))
+        checked = check(submission, open_checkout(repo, head, None, None), searching=Searching(seconds=0))
+        assert served == json.loads(json.dumps(checked))
         assert (served["verdict"], [each["report"] for each in served["specialists"]]) == ("request_changes", reports)
 
 

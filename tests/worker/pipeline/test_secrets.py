@@ -101,10 +101,11 @@ def test_a_pending_review_a_probes_output_and_what_is_gone_are_masked():
 
     printed, earlier = github_token(1), github_token(2)
     gone = {"fingerprint": "f", "id": "g", "path": "a.py", "title": earlier, "tier": "MODEL", "severity": "info"}
-    attempt = Witness("reproduction", "not_reproduced", "other", "It printed something.", {"runs": [{"out": printed}]})
+    evidence = {"probe": {}, "runs": [{"out": printed}]}
+    attempt = Witness("reproduction", "not_reproduced", "other", "It printed something.", evidence)
     pending.cases[0].witnesses.append(attempt)
     result = report(replace(pending, context=Context(history=History(previous=(gone,)), secrets=(TOKEN,))))
-    assert result["findings"][0]["reproduction"]["attempt"] == {"runs": [{"out": MASK}]}
+    assert result["findings"][0]["reproduction"]["attempt"]["runs"] == [{"out": MASK}]
     assert (result["summary"]["gone"][0]["title"], attempt.evidence["runs"][0]["out"]) == (MASK, printed)
 
 
