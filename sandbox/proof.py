@@ -3,17 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from sandbox import limits
 from sandbox.backends.interface import Backend
 from sandbox.behaviour import as_claimed
+from sandbox.cited import NO_LINE, source_of, task_for, unwatched
 from sandbox.comparison import Comparison, compare_base, compare_fix, unfit_suggestion
 from sandbox.controls import CONTROL_SEED, RUN_SEEDS, WITHOUT_KNOCK_OUT, Base, Control
 from sandbox.dependence import Tried, judge_dependence, unserved
 from sandbox.edits import misfit, with_lines_restored, with_suggestion
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
-from sandbox.languages import language_named
-from sandbox.languages.c import edits as c_edits
 from sandbox.languages.interface import Cited
 from sandbox.languages.names import COMPILED, RUNNABLE
 from sandbox.place import Place
@@ -41,8 +39,7 @@ def reproduce(
     """A bad probe and a failing engine are outcomes; neither raises."""
     attempt = _Attempt(backend, tree, place, probe, environment, Setting(backend.name))
     if place.line is None:
-        reason = "The finding has no line to watch; give `line`, or a `quote` that is in the file as written."
-        return attempt.ended("not_run", "no_cited_line", reason)
+        return attempt.ended("not_run", "no_cited_line", NO_LINE)
     try:
         if place.side == "RIGHT":
             ruling = attempt.prove(suggestion, base)
@@ -72,8 +69,8 @@ class _Attempt:
     origin: Comparison | None = None
 
     def prove(self, suggestion: str | None, base: Base | None) -> Ruling:
-        source = _source(self.tree, self.place.path)
-        task = self._task(Cited(self.place.path, source, self.place.span))
+        source = source_of(self.tree, self.place.path)
+        task = task_for(self.probe, Cited(self.place.path, source, self.place.span))
         with open_session(self.backend, self.tree, self.probe, self.environment) as session:
             self._begin(session, task)
             if self.probe.language in WITHOUT_KNOCK_OUT:
@@ -81,7 +78,7 @@ class _Attempt:
             else:
                 ruling = self._with_knock_out(session, source, suggestion)
         if base and ruling.outcome == "reproduced":
-            before = _optional(lambda: self._run_base(base, _unwatched(base.tree, base.path)))
+            before = _optional(lambda: self._run_base(base, unwatched(base.tree, base.path)))
             self.origin = compare_base(self.probe.expect, self.runs[0], before, base.wrote_cited_lines)
         return ruling
 
@@ -94,6 +91,8 @@ class _Attempt:
         return ruling
 
     def _without_knock_out(self, session: Session, source: bytes, suggestion: str | None, base: Base | None) -> Ruling:
+        from sandbox.languages.c import edits as c_edits
+
         place, expect = self.place, self.probe.expect
         while self._run_again(session):
             if objection := objection_to(expect, place, self.runs):
@@ -120,8 +119,8 @@ class _Attempt:
             return judge_deletion(self.probe.expect, self.place, self.runs, restored, before)
 
         path = base.path or self.place.path
-        deleted, left = Cited(path, _source(base.tree, path), self.place.span), _unwatched(self.tree, self.place.path)
-        task = self._task(left)
+        deleted, left = Cited(path, source_of(base.tree, path), self.place.span), unwatched(self.tree, self.place.path)
+        task = task_for(self.probe, left)
         with open_session(self.backend, self.tree, self.probe, self.environment) as session:
             self._begin(session, task)
             while not (ruling := judged()) and self._run_again(session):
@@ -149,14 +148,6 @@ class _Attempt:
         seen = self.setting, tuple(self.runs), tuple(self.controls.items())
         compared = (self.fix, self.origin) if outcome == "reproduced" else (None, None)
         return Reproduction(outcome, code, reason, self.place, self.probe, retry, *seen, *compared)
-
-    def _task(self, cited: Cited | None) -> Mapping[str, object]:
-        if cited and len(cited.source) > limits.CITED_FILE_BYTES:
-            size = limits.CITED_FILE_BYTES >> 20
-            raise Fault(
-                "cited_file_unreadable", f"{brief(cited.path)} is over {size} MiB, too large to watch as it runs."
-            )
-        return language_named(self.probe.language).task(self.probe, cited)
 
     def _begin(self, session: Session, task: Mapping[str, object]) -> None:
         seal, self.remedy = session.seal, session.seal.remedy
@@ -195,7 +186,7 @@ class _Attempt:
 
     def _run_edited(self, session: Session, control: Control, source: bytes) -> Run | Fault:
         def run() -> Run:
-            session.assign(self._task(Cited(self.place.path, source, None, edited=True)))
+            session.assign(task_for(self.probe, Cited(self.place.path, source, None, edited=True)))
             self.controls[control] = self._run(session, CONTROL_SEED)
             return self.controls[control]
 
@@ -203,23 +194,11 @@ class _Attempt:
 
     def _run_base(self, base: Base, cited: Cited | None) -> Run:
         """In a seal of its own, so that the base stands at the very path where the head stood."""
-        self.setting, task = replace(self.setting, base_digest=base.tree.digest()), self._task(cited)
+        self.setting, task = replace(self.setting, base_digest=base.tree.digest()), task_for(self.probe, cited)
         with open_session(self.backend, base.tree, self.probe, self.environment) as session:
             session.assign(task)
             self.controls[Control.BASE] = self._run(session, CONTROL_SEED)
         return self.controls[Control.BASE]
-
-
-def _source(tree: Tree, path: str) -> bytes:
-    if (source := tree.read(path)) is None:
-        raise Fault("cited_file_missing", f"{brief(path)} is not a file of the source; check the path.")
-    return source
-
-
-def _unwatched(tree: Tree, path: str | None) -> Cited | None:
-    """A run that watches no line still needs the file: its place decides which project can be imported."""
-    source = tree.read(path) if path else None
-    return Cited(path, source, None) if path and source is not None else None
 
 
 def _tried(run: Run | Fault) -> Tried:

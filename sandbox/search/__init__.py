@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from sandbox import limits
 from sandbox.backends.interface import Backend
+from sandbox.cited import NO_LINE, source_of, task_for
 from sandbox.controls import Base
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
-from sandbox.languages import language_named
 from sandbox.languages.interface import Cited
 from sandbox.place import Place
 from sandbox.probe import Probe, Script
@@ -39,8 +39,7 @@ def search(
     """`probe` has the form `Search`, and `text` is the finding's. Finding nothing is an outcome, and never raises."""
     ended = Reproduction("not_run", "", "", place, probe, setting=Setting(backend.name))
     if place.line is None:
-        reason = "The finding has no line to watch; give `line`, or a `quote` that is in the file as written."
-        return replace(ended, code="no_cited_line", reason=reason)
+        return replace(ended, code="no_cited_line", reason=NO_LINE)
     if place.side != "RIGHT":
         reason = "No exception can come through lines that were deleted; give the probe a `script`."
         return replace(ended, code="search_deleted_lines", reason=reason)
@@ -64,12 +63,7 @@ def search(
 def _look(
     backend: Backend, tree: Tree, place: Place, probe: Probe, environment: Environment, seconds: float, text: str
 ) -> tuple[Report, Setting, str]:
-    if (source := tree.read(place.path)) is None:
-        raise Fault("cited_file_missing", f"{brief(place.path)} is not a file of the source; check the path.")
-    cited = Cited(place.path, source, place.span)
-    if len(cited.source) > limits.CITED_FILE_BYTES:
-        size = limits.CITED_FILE_BYTES >> 20
-        raise Fault("cited_file_unreadable", f"{brief(cited.path)} is over {size} MiB, too large to search.")
+    cited = Cited(place.path, source_of(tree, place.path), place.span)
     given_back = min(max(seconds, 10), limits.GRACE_SECONDS / 2)
     whole = replace(probe, timeout=probe.timeout + 1.5 * seconds + given_back + _SETTLING_SECONDS)
     order = {
@@ -81,7 +75,7 @@ def _look(
     }
     with open_session(backend, tree, whole, environment) as session:
         seal = session.seal
-        runtime = session.assign({**language_named(probe.language).task(whole, cited), "search": order})
+        runtime = session.assign({**task_for(whole, cited), "search": order})
         report = read_report(session.run(SEED))
     folder = environment.folder if seal.image else None
     return report, Setting(backend.name, seal.image, seal.image_digest, folder, runtime, tree.digest()), seal.remedy
