@@ -60,3 +60,15 @@ def test_every_setting_is_documented():
 def test_every_link_leads_to_a_page(page):
     links = re.findall(r"\]\(([\w/]+\.md)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def anchors(page):
+    """As GitHub makes them from a page's headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.+)", prose)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_to_a_section_leads_to_a_heading(page):
+    links = re.findall(r"\]\(([\w/]+\.md)?#([\w-]+)\)", page.read_text())
+    assert [(to, part) for to, part in links if part not in anchors(page.parent / (to or page.name))] == []
