@@ -30,6 +30,7 @@ from worker.cli import (
     tokens,
     verify,
 )
+from worker.cli.collector import collect_seldom
 from worker.cli.output import BAD_INPUT, UNFINISHED, say
 from worker.model.errors import BadInput, ProoftierError
 
@@ -76,6 +77,7 @@ def _prooftier(
 
 
 def main() -> None:
+    collect_seldom()
     # A cancelled CI job then removes its containers, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -1,6 +1,5 @@
 """`prooftier check`."""
 
-import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -41,9 +40,6 @@ SearchesOption = Annotated[
     int, typer.Option(envvar="PROOFTIER_SEARCHES", min=0, metavar="N", help="How many findings get such a search.")
 ]
 
-# A run builds a great many small objects and keeps nearly all, so frequent collections only cost time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
-
 
 def check(
     file: FindingsArgument,
@@ -74,7 +70,6 @@ def check(
 
     Exit status: 0 approve, 1 request changes, 2 bad input, 3 could not finish.
     """
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from worker.formats.submission import read_submission
     from worker.pipeline import check as pipeline
     from worker.sources.checkout import open_checkout
@@ -106,5 +101,4 @@ def check(
         challenger=challenger,
         progress=progress_bar(),
     )
-    gc.freeze()  # Or the interpreter looks through all of it once more on its way out.
     conclude(result, form)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from worker.cli.files import read_trusted
+from worker.cli.ledger import open_ledger
 from worker.cli.output import FormatOption, print_json, say
 from worker.formats.terminal import counted, one_line
 from worker.model.access import as_text
 
 if TYPE_CHECKING:
-    from worker.ledger.database import Ledger
     from worker.ledger.signers import Trust
 
 app = typer.Typer(no_args_is_help=True, help="The keys and CI workflows whose receipts the service takes.")
@@ -34,7 +34,7 @@ def list_(
     """List the signers that are or were trusted."""
     from worker.service import signers
 
-    rows = [_described(trust) for trust in signers.listed(_ledger(), name)]
+    rows = [_described(trust) for trust in signers.listed(open_ledger(), name)]
     if form == "json":
         print_json(rows)
     elif not rows:
@@ -50,7 +50,7 @@ def add(name: Name, file: File) -> None:
     from worker.service import signers
 
     (new,) = read_trusted([file])
-    signers.add(_ledger(), name, [new])
+    signers.add(open_ledger(), name, [new])
     say(f"Signer {new.id[:12]} is trusted for {name}: {new}.")
 
 
@@ -67,7 +67,7 @@ def rotate(
     from worker.service import signers
 
     (new,) = read_trusted([file])
-    retired = signers.retire(_ledger(), name, old, grace * _HOUR, new)
+    retired = signers.retire(open_ledger(), name, old, grace * _HOUR, new)
     say(f"Signer {new.id[:12]} is trusted for {name}. {retired}")
 
 
@@ -76,7 +76,7 @@ def retire(name: Name, old: Id) -> None:
     """Take no further receipt from a signer. Those that it has signed still count."""
     from worker.service import signers
 
-    say(signers.retire(_ledger(), name, old, 0))
+    say(signers.retire(open_ledger(), name, old, 0))
 
 
 @app.command()
@@ -89,17 +89,11 @@ def revoke(
     """
     from worker.service import signers
 
-    revoked, reviews = signers.revoke(_ledger(), signer, one_line(reason or "") or None)
+    revoked, reviews = signers.revoke(open_ledger(), signer, one_line(reason or "") or None)
     if reviews is None:
         say(f"Signer {revoked[:12]} was revoked already.")
     else:
         say(f"Revoked signer {revoked[:12]}, which had a receipt in {counted(reviews, 'review')}.")
-
-
-def _ledger() -> "Ledger":
-    from worker.service.settings import read_settings
-
-    return read_settings().migrated_ledger()
 
 
 def _described(trust: "Trust") -> dict[str, Any]:

@@ -7,6 +7,7 @@ import typer
 
 from worker.cli.files import TrustOption, read_trusted
 from worker.cli.images import ImageOption, read_images
+from worker.cli.ledger import open_ledger
 from worker.cli.output import FormatOption, print_json, say
 from worker.formats.terminal import counted, one_line
 
@@ -27,10 +28,9 @@ def add(
     `'acme/*' 'https://host/acme/*.git'` adds a whole organisation. A repository that is added by name wins over it.
     """
     from worker.service.operator import add_repository
-    from worker.service.settings import read_settings
 
     keys, named = read_trusted(trust), read_images(image)
-    trusted, images = add_repository(read_settings().migrated_ledger(), name, location, keys, named)
+    trusted, images = add_repository(open_ledger(), name, location, keys, named)
     say(f"Added {name}, with {counted(trusted, 'trusted signer')}.")
     for place, chosen in images.items():
         say(f"Image: {place}={chosen}")
@@ -40,9 +40,8 @@ def add(
 def list_(form: FormatOption = "text") -> None:
     """List the repositories and organisations. No credential is shown."""
     from worker.service.operator import list_repositories
-    from worker.service.settings import read_settings
 
-    rows = list_repositories(read_settings().migrated_ledger())
+    rows = list_repositories(open_ledger())
     if form == "json":
         print_json([asdict(row) for row in rows])
     elif not rows:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from worker.cli.ledger import open_ledger
 from worker.cli.output import say
 from worker.formats.terminal import counted
 from worker.model.errors import BadInput, Unfinished
@@ -19,13 +20,12 @@ def purge(
 ) -> None:
     """Remove whole reviews from the ledger for good, and print their ids. One with work owed is left."""
     from worker.service.purging import forget_samples, purge_named, purge_older
-    from worker.service.settings import read_settings
 
     if bool(reviews) == (older_than is not None):
         raise BadInput("bad_purge", "Say what to purge: either `--older-than DAYS` or the ids of reviews.")
     if older_than is not None and not 0 <= older_than < math.inf:
         raise BadInput("bad_purge", "`--older-than` is not a number of days; give one such as 90.")
-    ledger = read_settings().migrated_ledger()
+    ledger = open_ledger()
     if older_than is None:
         done = purge_named(ledger, [review.strip() for review in reviews or ()], dry_run=dry_run)
     else:

@@ -1,13 +1,15 @@
 """`prooftier serve`, `prooftier worker` and `prooftier migrate`."""
 
 import logging
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from worker.cli.collector import collect_as_usual
+from worker.cli.ledger import open_ledger
 from worker.cli.output import say
 from worker.model.work import Queue
 
@@ -48,6 +50,7 @@ def worker(
         from worker.service.settings import read_process_settings, read_settings
         from worker.tasks.supervisor import supervise
 
+        collect_as_usual()
         process = read_process_settings()
         start_logging(process.log_format, process.log_level)
         supervise(read_settings(), queue or [], concurrency, process.stop_seconds, heartbeat)
@@ -58,10 +61,7 @@ def migrate() -> None:
 
     Stop every process of an earlier release first: it cannot run on the new schema.
     """
-    from worker.service.settings import read_settings
-
-    with closing(read_settings().migrated_ledger()) as ledger:
-        say(f"The ledger {ledger.name} is up to date.")
+    say(f"The ledger {open_ledger().name} is up to date.")
 
 
 def _serve(host: str, port: int) -> None:
@@ -75,6 +75,7 @@ def _serve(host: str, port: int) -> None:
     from worker.service.settings import read_process_settings, read_settings
     from worker.tasks.broker import Sweeper, check_broker, make_app
 
+    collect_as_usual()
     process, settings = read_process_settings(), read_settings()
     start_logging(process.log_format, process.log_level)
     challenger, ledger = take_challenger(settings), settings.ledger()

@@ -3,16 +3,14 @@
 import sys
 import time
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from worker.cli.ledger import open_ledger
 from worker.cli.output import FormatOption, print_json, say
 from worker.formats.terminal import one_line
 from worker.model.access import Grant, Issued, Scope, as_text
-
-if TYPE_CHECKING:
-    from worker.ledger.database import Ledger
 
 app = typer.Typer(no_args_is_help=True, help="Tokens for the HTTP routes.")
 
@@ -30,7 +28,7 @@ def create(
     """Create a token and print it. Only its hash is stored, so it is shown once."""
     from worker.service import tokens
 
-    print(tokens.create(_ledger(), Grant(frozenset(scope), repository), name, expires))
+    print(tokens.create(open_ledger(), Grant(frozenset(scope), repository), name, expires))
 
 
 @app.command("list")
@@ -38,7 +36,7 @@ def list_(form: FormatOption = "text") -> None:
     """List the tokens, expired and revoked ones too."""
     from worker.service import tokens
 
-    issued, now = tokens.listed(_ledger()), time.time()
+    issued, now = tokens.listed(open_ledger()), time.time()
     if form == "json":
         print_json([asdict(each) | {"status": each.status(now)} for each in issued])
     elif not issued:
@@ -60,15 +58,9 @@ def revoke(
     """Revoke a token for good. Requests that are waiting with it end with 401."""
     from worker.service import tokens
 
-    issued, is_news = tokens.revoke(_ledger(), sys.stdin.readline() if which == "-" else which)
+    issued, is_news = tokens.revoke(open_ledger(), sys.stdin.readline() if which == "-" else which)
     called = f"{issued.id} ({issued.name})" if issued.name else issued.id
     say(f"Revoked token {called}." if is_news else f"Token {called} was revoked already.")
-
-
-def _ledger() -> "Ledger":
-    from worker.service.settings import read_settings
-
-    return read_settings().migrated_ledger()
 
 
 def _row(issued: Issued, now: float) -> tuple[str, str, str, str, str, str, str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from worker.cli.files import TrustOption, read_file, read_trusted
+from worker.cli.ledger import open_ledger
 from worker.cli.output import FormatOption, print_json
 from worker.formats.terminal import one_line
 from worker.model.errors import BadInput
@@ -57,7 +58,7 @@ def _by_ledger(claimed: "Claimed") -> "Receipt | Refused":
     settings = read_settings()
     if not settings.ledger().exists:
         return Refused("untrusted_signer", "No signer is known here; give a public key or a workflow with `--trust`.")
-    return Gate(settings.migrated_ledger()).audit(claimed)
+    return Gate(open_ledger()).audit(claimed)
 
 
 def _facts(claimed: "Claimed", opened: "Receipt | Refused") -> dict[str, Any]:

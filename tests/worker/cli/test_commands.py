@@ -68,6 +68,12 @@ def test_the_operator_adds_a_repository_and_gets_only_the_token(repo, key, stran
     assert (token[:3], len(token.split())) == ("pt_", 1)
 
 
+def test_a_command_leaves_all_that_it_wrote_in_the_ledgers_one_file(tmp_path):
+    done = prooftier("token", "create", "--scope", "read", env=shop.environment(PROOFTIER_DATA=tmp_path))
+    assert done.returncode == 0
+    assert {file.name for file in tmp_path.iterdir() if file.stat().st_size} == {"ledger.sqlite3"}
+
+
 def test_the_schemas_are_valid_and_can_be_had_one_at_a_time():
     both = json.loads(prooftier("schema").stdout)
     for name in ("submission", "result"):
