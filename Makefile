@@ -8,17 +8,21 @@ NODE := node:nodejs npm:npm esbuild:esbuild
 WITH_SERVERS := scripts/need redis-server:redis-server pg_createcluster:postgresql && \
 	scripts/with-docker scripts/with-images python
 
-.PHONY: demo test tools images example example-packages benchmark real-bugs compose-check faults load screenshot lint pin
+.PHONY: demo test test-images test-programs tools images example example-packages benchmark real-bugs compose-check faults load screenshot lint pin
 
 ## Earn all four tiers on a small example.
 demo: .venv/installed
 	@scripts/with-sandbox prooftier demo
 
 ## Run the tests, against a real Docker engine, bubblewrap, Redis and Chromium.
-test: .venv/installed tools
+test: test-images test-programs tools
+	@scripts/with-docker scripts/with-redis scripts/with-postgres pytest --numprocesses 3 --dist loadgroup $(TESTS)
+
+test-images: .venv/installed
+	@scripts/with-docker scripts/with-images python,javascript,go,c true
+
+test-programs:
 	@scripts/need bwrap:bubblewrap redis-server:redis-server curl:curl chromium:chromium $(NODE)
-	@scripts/with-docker scripts/with-images python,javascript,go,c scripts/with-redis scripts/with-postgres \
-		pytest --numprocesses 3 --dist loadgroup $(TESTS)
 
 ## Install the scanners and linters that the tests run in .tools, and link them into .tools/bin.
 tools: .tools/conda-installed .tools/npm-installed

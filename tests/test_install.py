@@ -19,7 +19,8 @@ def test_the_wheel_and_its_declared_dependencies_are_enough(tmp_path):
         (project / package / "__init__.py").write_text("raise SystemExit('the wrong package')\n")
 
     def run(*words):
-        done = subprocess.run(list(map(str, words)), cwd=project, env=environment(), capture_output=True, text=True)
+        env = environment(PYTHONDONTWRITEBYTECODE="")
+        done = subprocess.run(list(map(str, words)), cwd=project, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
