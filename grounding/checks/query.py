@@ -18,10 +18,10 @@ GRAMMARS = {language.name: language.grammar for language in LANGUAGES if languag
 
 # TSX has a grammar of its own, and a check on TypeScript is meant for it too.
 _DIALECTS = {"typescript": ("tsx",)}
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING = r'"(?>[^"\\]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|;[^\n]*", re.DOTALL)
-_PREDICATE = re.compile(rf"""{_STRING}|\(\s*+[#.](?P<name>[^\s()"@]*+)(?P<rest>(?:{_STRING}|[^()"])*+)""", re.DOTALL)
-_CAPTURE_AND_STRING = re.compile(r'\s*@([\w.-]+)\s*"((?:[^"\\]|\\.)*+)"\s*', re.DOTALL)
+_PREDICATE = re.compile(rf"""{_STRING}|\(\s*+[#.](?P<name>[^\s()"@]*+)(?P<rest>(?>{_STRING}|[^()"])*+)""", re.DOTALL)
+_CAPTURE_AND_STRING = re.compile(r'\s*@([\w.-]+)\s*"((?>[^"\\]|\\.)*+)"\s*', re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "0": "\0"}
 _BUILT_IN = ("eq?", "not-eq?", "any-eq?", "any-not-eq?", "any-of?", "not-any-of?")

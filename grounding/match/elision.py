@@ -5,12 +5,12 @@ import re
 from grounding.quote.pieces import Joint, Piece
 
 _OPERATOR = re.compile(
-    rb"(?:[-+*/%<>=!&|^~?]|\.\.(?!\.)|\b(?:not|and|or|is|in|NOT|AND|OR|IS|IN|instanceof|typeof|await)\b|\s)++"
+    rb"(?>[-+*/%<>=!&|^~?]|\.\.(?!\.)|\b(?:not|and|or|is|in|NOT|AND|OR|IS|IN|instanceof|typeof|await)\b|\s)++"
 )
 # In a string these are words of a sentence. `not` is one too, but without it the sentence says the opposite.
 _PLAIN_WORDS = (b"and", b"or", b"is", b"in")
 _GROUPING = bytes.maketrans(b"(),", b"   ")
-_STRING_OR_BRACKET = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|\\.|([(\[{])|([)\]}])""")
+_STRING_OR_BRACKET = re.compile(rb""""(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+'|\\.|([(\[{])|([)\]}])""")
 # On a line of its own, each of these closes a tag or rules off a section.
 _LAYOUT = re.compile(rb"/?>+|<>|</>|[-=*~^]{3,}|\?>")
 

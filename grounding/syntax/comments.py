@@ -45,7 +45,7 @@ def find_comments(text: bytes, style: CommentStyle, start: int = 0, end: int | N
 
 @cache
 def _lexer(style: CommentStyle) -> re.Pattern[bytes]:
-    strings = [rb"%c(?:[^%c\\\n]|\\.)*+%c" % (mark, mark, mark) for mark in style.quotes]
+    strings = [rb"%c(?>[^%c\\\n]|\\.)*+%c" % (mark, mark, mark) for mark in style.quotes]
     # An unclosed block takes the rest, so that no opener is searched from twice.
     block = b"|".join(rb"%s(?s:.*?)(?:%s|\Z)" % (re.escape(a), re.escape(z)) for a, z in style.block) or b"(?!)"
     line = b"|".join(_OPENERS[marker] for marker in style.line) or b"(?!)"

@@ -7,7 +7,7 @@ from typing import Any
 _ASSERTION = re.compile(r"\b(?:[aA]ssert\w*|expect|raises|fail|should)\b")
 _IMPORT = re.compile(r"\s*(?:import|from)\b[^;]*+;?|[^(]*=\s*require\([^;]*+;?")
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`"""
+_STRING = r""""(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+'|`[^`]*+`"""
 _LOADING = rf"\b(?:from|import|require)\s*+\(?\s*+(?:{_STRING}|\*)|\bsys\.path\.(?:insert|append)\([^\n;]*+"
 _VALUE = rf"{_STRING}|(?<![\w$])\d[\w.]*+|\b(?:[Tt]rue|[Ff]alse|None|null|undefined|NaN)\b|\[\s*+\]|\{{\s*+\}}|[-+*/%]"
 _IN_PYTHON = re.compile(rf"#[^\n]*+|{_LOADING}|({_VALUE})")

@@ -6,7 +6,7 @@ import re
 # Control characters, and those that reorder or break a line unseen.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub's runner obeys `::` at the start of a line, and the older `##[` anywhere in one.
-_COMMAND = re.compile(r"^((?:[^\S\n]|[\u200b-\u200f\u2060\ufeff])*+)::", re.MULTILINE)
+_COMMAND = re.compile(r"^((?>[^\S\n]|[\u200b-\u200f\u2060\ufeff])*+)::", re.MULTILINE)
 _OLD_COMMAND = "##["
 
 

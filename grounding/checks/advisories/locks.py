@@ -32,7 +32,7 @@ _PIN = re.compile(
     r"^[ \t]*+([A-Za-z0-9][\w.-]*+)[ \t]*+(?:\[[^]\n]*+\])?[ \t]*+===?[ \t]*+([\w.!+-]++)[ \t]*+(?=$|[;#\\]|--)", re.M
 )
 _TABLE = re.compile(
-    r'^\[\[packages?\]\]\nname = "([^"\n]++)"\nversion = "([^"\n]++)"$((?:\n(?!\[\[packages?\]\]).*+)*+)', re.M
+    r'^\[\[packages?\]\]\nname = "([^"\n]++)"\nversion = "([^"\n]++)"$((?>\n(?!\[\[packages?\]\]).*+)*+)', re.M
 )
 _NOT_FROM_AN_INDEX = re.compile(
     r'^source = \{ (?!registry)|^type = "(?:git|directory|file|url)"|^(?:git|path|vcs|directory|archive) = |'
@@ -40,8 +40,8 @@ _NOT_FROM_AN_INDEX = re.compile(
     re.M,
 )
 _FROM_CRATES_IO = re.compile(r'^source = "(?:registry|sparse)\+\S*crates\.io', re.M)
-_PIPFILE = re.compile(r'^ {8}"([^"\n]++)": \{\n(?: {12}(?!"version").*+\n)*+ {12}"version": "==([^"\n]++)"', re.M)
-_OBJECT = re.compile(r'^[ \t]++"([^"\n]++)": \{((?:\n[ \t]++"\w++": [^{\[\n]*+$)++)', re.M)
+_PIPFILE = re.compile(r'^ {8}"([^"\n]++)": \{\n(?> {12}(?!"version").*+\n)*+ {12}"version": "==([^"\n]++)"', re.M)
+_OBJECT = re.compile(r'^[ \t]++"([^"\n]++)": \{((?>\n[ \t]++"\w++": [^{\[\n]*+$)++)', re.M)
 _FIELD = re.compile(r'"(\w++)": "([^"\n]*+)"')
 _TARBALL = re.compile(r"https?://\S+/-/\S+\.tgz(?:#\w+)?")
 _NPM_NAME = r"(?:@[\w.-]++/)?[\w.-]++"

@@ -9,7 +9,7 @@ from grounding.checks.secrets.secret import Certainty, Secret
 _BEGIN = rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 # What stands between the lines of a key: layout, escapes, quotes, comment markers and the armour's headers.
 _BETWEEN = (
-    rb"(?:[\s\"'`,;#>*|()]|\\{1,4}[nr]?|(?:\+|//|\.)(?=[\s\"'])|[br](?=[\"'])|"
+    rb"(?>[\s\"'`,;#>*|()]|\\{1,4}[nr]?|(?:\+|//|\.)(?=[\s\"'])|[br](?=[\"'])|"
     rb"(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}){0,400}+"
 )
 _NEXT = _BETWEEN + rb"(?:(?P<run>[A-Za-z0-9+/=]++)|(?P<end>-----END))"

@@ -17,7 +17,7 @@ from worker.model.errors import TooLarge
 # A line that is all bold ranks below every real heading.
 BOLD = 7
 
-_BOLD_LINE = re.compile(r"[^\w*`]{0,8}(?:\d{1,4}[.)] )?(\*\*|__)((?:(?!\1).)++)\1(?: ?\(\d{1,6}\))?:?")
+_BOLD_LINE = re.compile(r"[^\w*`]{0,8}(?:\d{1,4}[.)] )?(\*\*|__)((?>(?!\1).)++)\1(?: ?\(\d{1,6}\))?:?")
 _SUMMARY = re.compile(r"<summary>(.{1,500}?)</summary>", re.IGNORECASE)
 _HTML_HEADING = re.compile(r"<h([1-6])>(.{1,500}?)</h\1>", re.IGNORECASE)
 _LAYOUT = re.compile(r"</?(?:details|blockquote|summary|sub|b|strong)(?: open)?>|<!--[^<>]*+>", re.IGNORECASE)

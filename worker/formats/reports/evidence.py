@@ -53,7 +53,7 @@ _PRINTED = ("$ ", ">>> ", "Traceback (most", "curl ")
 _COMMENT = re.compile(r"\s*+(?:#|//|--|/\*|<!--|;)\s*+(.*)")
 _HALF = re.compile(
     r"(?:(?P<good>✅|✓|(?:good|after|fix(?:ed)?|correct(?:ed)?|should be|instead|suggest\w++|recommend\w++|better|safe|"
-    r"secure|proposed|new|right|use|add|change to|replace with|with|to|exploit|attack|poc|output)\b(?: \w++){0,2}+"
+    r"secure|proposed|new|right|use|add|change to|replace with|with|to|exploit|attack|poc|output)\b(?> \w++){0,2}+"
     r"\s*+(?:$|[:(,*\u2013\u2014-]))"
     r"|(?P<bad>❌|✗|(?:bad|before|current(?:ly)?|wrong|vulnerable|unsafe|old|original|instead of)\b"
     r"(?: code)?\s*+(?:$|[:(*\u2013\u2014-])))",

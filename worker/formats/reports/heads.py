@@ -18,7 +18,7 @@ _STANDARDS = ("CWE-", "CVE-", "UTF-", "SHA-", "ISO-", "RFC-", "AES-", "PEP-")
 _NUMBER = re.compile(
     r"(?:(?:finding|issue|bug|problem|comment) #?\d{1,6}\b[.):]?|#?\d{1,6}(?:\.\d{1,3})?[.):](?!\d))", re.IGNORECASE
 )
-_MARKS = re.compile(r"(?:[^\w`\[(./\"']|_(?!_?\w++\.\w)|\.(?= ))*+")
+_MARKS = re.compile(r"(?>[^\w`\[(./\"']|_(?!_?\w++\.\w)|\.(?= ))*+")
 _TAG = re.compile(
     r"[\[(]([^\[\]()]{1,40}+)[\])]|([\w -]{1,30}?)(?: \([\w -]{1,20}\))?(?:\*\*|_(?!\w)|:| [-\u2013\u2014|]"
     r"|[\u2013\u2014]|$)|(P\d|[A-Z]{3,8})(?= )"

@@ -19,9 +19,9 @@ _LINES = re.compile(rf"(?<!\w){_LINE_WORD}{_RANGE}(?!\w)", re.IGNORECASE)
 _NUMBERS = re.compile(rf"[`*~: ]{{0,6}}(?:{_LINE_WORD})?{_RANGE}(?!\w)", re.IGNORECASE)
 # Brackets belong to a path only as a whole folder's name, as in app/(shop)/[id]/page.tsx.
 _TOKEN = re.compile(
-    r"https?://\S++|(?:\b[A-Za-z]:(?=[\\/]))?(?:[\w@$+~./\\-]|(?<=/)[(\[]{1,2}[\w.-]{1,60}+[)\]]{1,2})++"
+    r"https?://\S++|(?:\b[A-Za-z]:(?=[\\/]))?(?>[\w@$+~./\\-]|(?<=/)[(\[]{1,2}[\w.-]{1,60}+[)\]]{1,2})++"
 )
-_LINK = re.compile(r"(!?)\[((?:[^\[\]]|\[[^\[\]]{0,60}+\]){0,500}+)\]\(([^()\s]{0,2000}+)\)")
+_LINK = re.compile(r"(!?)\[((?>[^\[\]]|\[[^\[\]]{0,60}+\]){0,500}+)\]\(([^()\s]{0,2000}+)\)")
 _BLOB = re.compile(r"https?://\S{1,300}?/blob/[^/\s]++/([^\s?#]++)(?:\?[^\s#]*+)?")
 _SPACED = re.compile(r"`([\w./-][\w ./-]{0,300}\.[A-Za-z]\w{0,9})(?=[`:#])")
 _EXTENSION = re.compile(r"\.([A-Za-z][\w+-]{0,11})$")

@@ -8,7 +8,7 @@ from worker.formats.reports.tree import Node
 
 _THINGS = r"(?:issues?|findings?|problems?|bugs?|defects?|vulnerabilit(?:y|ies)|concerns?|regressions?|comments)"
 _NOTHING = re.compile(
-    r"(?:none|n a|nil|nothing|0)(?: (?:found|identified|noted|detected|observed|to \w+|of note|at|in|for|this|these|"
+    r"(?:none|n a|nil|nothing|0)(?> (?:found|identified|noted|detected|observed|to \w+|of note|at|in|for|this|these|"
     rf"the|level|severity|time|review|change|{_THINGS}))*+"
     rf"|(?:there (?:are|were) |(?:i |we )?found )?no (?:\w+ ){{0,5}}?(?:{_THINGS}|blockers|warnings|suggestions"
     rf"|nits|questions|items)\b.*"

@@ -70,10 +70,10 @@ _FILLER = (
     r"vulnerabilities|defects?|level|found|and|or|security|before|merge|required|\d++"
 )
 _SEVERITY = "|".join(sorted(SEVERITIES, key=len, reverse=True))
-_RATING = re.compile(rf"(?:(?:severity|priority) )?({_SEVERITY})(?: (?:{_SEVERITY}|{_FILLER}))*+")
+_RATING = re.compile(rf"(?:(?:severity|priority) )?({_SEVERITY})(?> (?:{_SEVERITY}|{_FILLER}))*+")
 # Only these may follow a section's name, or "Rejected promise is ignored" would be one.
 _NOUNS = (
-    r"(?: (?:findings?|issues?|items?|observations?|candidates?|claims?|notes?|aspects?|points?|practices?|patterns?"
+    r"(?> (?:findings?|issues?|items?|observations?|candidates?|claims?|notes?|aspects?|points?|practices?|patterns?"
     r"|things|feedback|highlights|areas|table|log|statistics|changes|checks?|results?|risks?|recommendations?|verdict"
     r"|next steps|severity|category|file|self review|review|pass|performed|fixed|reported|correct|clean|safe|ok"
     r"|false positives?|withdrawn|of|by|and|the|in|on|after|during|as))*+"
