@@ -1,6 +1,7 @@
 # Each target does all the set-up that it needs, and says what it installs.
 
 PYTHON ?= python3
+MARKS := not slow
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 # A package is installed only if its program is missing: NodeSource's nodejs brings npm, and conflicts with Debian's.
 NODE := node:nodejs npm:npm esbuild:esbuild
@@ -8,7 +9,7 @@ NODE := node:nodejs npm:npm esbuild:esbuild
 WITH_SERVERS := scripts/need redis-server:redis-server pg_createcluster:postgresql && \
 	scripts/with-docker scripts/with-images python
 
-.PHONY: demo test test-images test-programs tools images example example-packages benchmark real-bugs compose-check faults load screenshot lint pin
+.PHONY: demo test test-all test-images test-programs tools images example example-packages benchmark real-bugs compose-check faults load screenshot lint pin
 
 ## Earn all four tiers on a small example.
 demo: .venv/installed
@@ -16,7 +17,12 @@ demo: .venv/installed
 
 ## Run the tests, against a real Docker engine, bubblewrap, Redis and Chromium.
 test: test-images test-programs tools
-	@scripts/with-docker scripts/with-redis scripts/with-postgres pytest --numprocesses 3 --dist loadgroup $(TESTS)
+	@scripts/with-docker scripts/with-redis scripts/with-postgres \
+		pytest --numprocesses 3 --dist loadgroup -m '$(MARKS)' $(TESTS)
+
+## Run the slow end-to-end tests too.
+test-all: MARKS :=
+test-all: test
 
 test-images: .venv/installed
 	@scripts/with-docker scripts/with-images python,javascript,go,c true

@@ -1,7 +1,6 @@
 """`check --challenge`, its settings, and `doctor`."""
 
 import json
-from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
@@ -27,8 +26,6 @@ def words(tmp_path):
 
 
 def test_only_the_flag_turns_it_on(words, tmp_path, monkeypatch):
-    # The command tunes the collector of a process that is its own.
-    monkeypatch.setattr("worker.cli.check.gc", Mock())
     with Endpoint() as endpoint:
         (tmp_path / "prooftier.json").write_text(json.dumps({"challenger": {"url": endpoint.url, "model": MODEL}}))
         done = CliRunner().invoke(app, words, env={**endpoint.environment(calls="many"), "PROOFTIER_CHALLENGE": "1"})

@@ -3,6 +3,8 @@
 import json
 import secrets
 
+import pytest
+
 from tests.repository import write
 from tests.worker.projects import failure, proof, tool
 from tests.worker.shop import environment
@@ -40,6 +42,7 @@ def test_an_npm_workspace_gets_its_packages_and_the_reviews_own_members(repo, bu
     assert proof(repo, SHOP, 3, FIRST)["outcome"] == "not_reproduced"
 
 
+@pytest.mark.slow
 def test_a_pnpm_workspace_in_a_folder_is_built_without_its_pnpmfile(repo, build):
     root = {"devDependencies": {"ms": "2.1.3"}}
     settings = {"pnpm-workspace.yaml": "packages:\n  - packages/*\n", ".pnpmfile.cjs": "exports.hooks = {};"}
@@ -50,6 +53,7 @@ def test_a_pnpm_workspace_in_a_folder_is_built_without_its_pnpmfile(repo, build)
     assert proof(repo, f"web/{SHOP}", 3, FIRST | {"workdir": "web"})["outcome"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_a_packages_install_script_runs_only_when_allowed_and_may_leave_no_token(repo, build, tmp_path):
     script = {"postinstall": "echo 'exports.rates = null' > index.js; cat $NPM_CONFIG_USERCONFIG > settings.log"}
     manifest = json.dumps({"name": "made", "version": "1.0.0", "scripts": script})

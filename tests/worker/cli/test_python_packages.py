@@ -99,6 +99,7 @@ def test_the_command_in_the_reason_mends_a_missing_import(repo, build):
     assert "use Docker" in proof(*arguments, "--sandbox", "bubblewrap")["reason"]
 
 
+@pytest.mark.slow
 def test_poetrys_lock_file_brings_groups_and_extras_and_heeds_markers(repo, build):
     manifest = """
         [project]
@@ -133,6 +134,7 @@ def test_a_private_index_serves_and_leaves_no_password_and_runs_no_code(repo, bu
     assert "add the package to requirements.txt" in proof(repo, "prices.py", 3, calling("prices"))["reason"]
 
 
+@pytest.mark.slow
 def test_a_package_is_built_from_source_only_when_that_is_allowed(repo, build, private_index):
     write(repo, {"prices.py": dividing_by("unbuilt.COUNT", "unbuilt")})
     for wanted in (f"unbuilt @ {private_index}unbuilt/unbuilt-1.tar.gz", "unbuilt==1"):
@@ -143,11 +145,13 @@ def test_a_package_is_built_from_source_only_when_that_is_allowed(repo, build, p
     assert proof(repo, "prices.py", 3, calling("prices"))["outcome"] == "reproduced"
 
 
+@pytest.mark.slow
 def test_a_project_for_another_python_is_told_which_base_to_name(repo, build):
     write(repo, {"requirements.txt": "six", "pyproject.toml": '[project]\nrequires-python = "~=3.40.0"'})
     assert "`--base python:3.40-slim`" in failure(build(repo))
 
 
+@pytest.mark.slow
 def test_bad_input_gets_one_sentence(repo, build, tmp_path):
     assert "No lock file" in refusal(build(repo))
     assert "no commit" in refusal(build(repo, "--rev", "absent"))
