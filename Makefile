@@ -28,7 +28,7 @@ test-images: .venv/installed
 	@scripts/with-docker scripts/with-images python,javascript,go,c true
 
 test-programs:
-	@scripts/need bwrap:bubblewrap redis-server:redis-server curl:curl chromium:chromium $(NODE)
+	@scripts/need bwrap:bubblewrap redis-server:redis-server curl:curl chromium:chromium sshd:openssh-server $(NODE)
 
 ## Install the scanners and linters that the tests run in .tools, and link them into .tools/bin.
 tools: .tools/conda-installed .tools/npm-installed

@@ -17,7 +17,7 @@ class Attachment(Channel):
     def __init__(self, api: APIClient, container: str) -> None:
         super().__init__()
         self._stream = api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-        # The SDK gives a file around the socket, except over TLS and SSH.
+        # The SDK gives a file around the socket, except over TLS.
         self._socket: socket.socket = getattr(self._stream, "_sock", self._stream)
         self._frames = bytearray()
 
