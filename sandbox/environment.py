@@ -1,26 +1,40 @@
-"""Which image a probe runs in. Only the operator decides that, never a submission."""
+"""What a probe runs in. The operator and the repository's manifests decide that, never a submission."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+
+class Versions(Protocol):
+    def objection_to(self, runtime: str) -> str | None:
+        """Why the project does not run on this one, such as `Python 3.11.2`, if it does not."""
 
 
 @dataclass(frozen=True)
 class Environment:
-    """With neither image, the language's own serves."""
+    """With no image and no layers, the language's own image serves, or under bubblewrap this machine's runtime."""
 
     # The operator's choice, or the image of a proof that is replayed: the probe runs in it or not at all.
     named: str | None = None
     # The folder of the repository that the named image's working directory stands for.
     folder: str = "."
-    # What `images build --repo` calls the image of this lock file; used if the engine has it.
-    built: str | None = None
-    # How to get a missing package into the seal, as the end of a sentence: with no built image, and with it.
-    remedy: str = "run `prooftier images build --repo DIR`"
-    remedy_once_built: str = "add the package to the lock file and run `prooftier images build --repo DIR`"
-    # The built image has another version of these packages than the reviewed code was written for.
-    outdated: frozenset[str] = frozenset()
-    remedy_if_outdated: str = ""
+    # Each layer's location by where it is mounted. They need no image, but go on top of one that is named.
+    layers: Mapping[str, str] = field(default_factory=dict)
+    # A layer that is laid under the tree, since Node looks for packages among the source.
+    under_tree: str | None = None
+    # What goes before the system's own PATH.
+    programs: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # What the evidence records of the layers.
+    resolved: Mapping[str, object] | None = None
+    versions: Versions | None = None
 
-    def remedy_in(self, image: str) -> str:
-        if image == self.named:
-            return f"add the package to the image {image}, or name another with `--image [PATH=]IMAGE`"
-        return self.remedy_once_built if image == self.built else self.remedy
+
+def combined(first: Environment, second: Environment) -> Environment:
+    """The first with the layers of the second too."""
+    return replace(
+        first,
+        layers={**first.layers, **second.layers},
+        programs=(*first.programs, *second.programs),
+        variables={**first.variables, **second.variables},
+    )

@@ -24,6 +24,9 @@ def hindered(expect: Expectation, run: Run) -> Ruling | None:
             f"The probe {brief(run.patched)}, which changes the code under test; pass plain objects as fakes in "
             "the call's arguments instead.",
         )
+    if run.changed:
+        reason = f"The run changed {brief(run.changed)}, so it shows nothing about the code as it is"
+        return doubt("source_changed", f"{reason}; have it write to a copy under /tmp.")
     if run.limit and not (run.limit == "time" and isinstance(expect, Hangs)):
         code, remedy = _LIMITS[run.limit]
         return doubt(code, f"The probe {observed(run)}; {remedy}.")
@@ -58,6 +61,6 @@ def _excused(raised: Raised | None) -> Ruling | None:
     if raised and raised.excuse == "seal":
         return doubt(
             "stopped_by_seal",
-            f"The seal stopped the probe ({brief(raised.detail)}); use no network, and write only under /tmp.",
+            f"The seal stopped the probe ({brief(raised.detail)}); use no network, and write only under /tmp or in the source.",
         )
     return None

@@ -15,6 +15,15 @@ BUILD_MEMORY_BYTES = 1024 * 1024**2
 BUILD_SCRATCH_BYTES = 512 * 1024**2
 BUILD_SECONDS = 180
 
+# What installing a project's packages may use.
+INSTALL_MEMORY_BYTES = 6 * 1024**3
+INSTALL_SCRATCH_BYTES = 1024**3
+INSTALL_PROCESSES = 2048
+INSTALL_SECONDS = 3600
+INSTALL_BYTES = 12 * 10**9
+# An optional dependency that an import needs is installed unasked only up to this size.
+EXTRA_BYTES = 10**9
+
 # The kernel's limits lie above the harness's, so that the harness usually stops a run first and can say why.
 HARD_MEMORY_BYTES = MEMORY_BYTES + 2 * SCRATCH_BYTES + 128 * 1024**2
 HARD_BUILD_MEMORY_BYTES = BUILD_MEMORY_BYTES + BUILD_SCRATCH_BYTES + HARD_MEMORY_BYTES - MEMORY_BYTES

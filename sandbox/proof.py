@@ -11,9 +11,9 @@ from sandbox.controls import CONTROL_SEED, RUN_SEEDS, WITHOUT_KNOCK_OUT, Base, C
 from sandbox.dependence import Tried, judge_dependence, unserved
 from sandbox.edits import misfit, with_lines_restored, with_suggestion
 from sandbox.environment import Environment
-from sandbox.fault import Fault, brief
+from sandbox.fault import Fault
 from sandbox.languages.interface import Cited
-from sandbox.languages.names import COMPILED, RUNNABLE
+from sandbox.languages.names import COMPILED
 from sandbox.place import Place
 from sandbox.probe import Probe
 from sandbox.reproduction import Outcome, Reproduction, Setting
@@ -62,7 +62,6 @@ class _Attempt:
     probe: Probe
     environment: Environment
     setting: Setting
-    remedy: str = ""
     runs: list[Run] = field(default_factory=list)
     controls: dict[Control, Run] = field(default_factory=dict)
     fix: Comparison | None = None
@@ -143,28 +142,15 @@ class _Attempt:
         return ruling
 
     def ended(self, outcome: Outcome, code: str, reason: str, *, retry: bool = False) -> Reproduction:
-        if code == "missing_import":
-            reason = f"{reason.removesuffix('.')}; for a third-party package, {self.remedy}."
         seen = self.setting, tuple(self.runs), tuple(self.controls.items())
         compared = (self.fix, self.origin) if outcome == "reproduced" else (None, None)
-        return Reproduction(outcome, code, reason, self.place, self.probe, retry, *seen, *compared)
+        raised = (each for run in self.runs for each in (run.raised, run.caught) if each)
+        missing = next((each.detail for each in raised if each.excuse == "import"), None)
+        return Reproduction(outcome, code, reason, self.place, self.probe, retry, *seen, *compared, missing=missing)
 
     def _begin(self, session: Session, task: Mapping[str, object]) -> None:
-        seal, self.remedy = session.seal, session.seal.remedy
-        folder = self.environment.folder if seal.image else None
-        self.setting = Setting(self.backend.name, seal.image, seal.image_digest, folder, None, self.tree.digest())
-        if self.environment.outdated and seal.image == self.environment.built:
-            self._refuse_outdated()
+        self.setting = session.setting(self.backend)
         self.setting = replace(self.setting, runtime=session.assign(task))
-
-    def _refuse_outdated(self) -> None:
-        from sandbox.locks.upgrades import first_imported
-
-        cited = (self.tree.read(self.place.path) or b"").decode(errors="replace")
-        code = "\n".join([cited, *map(str, vars(self.probe.form).values())])
-        if package := first_imported(self.environment.outdated, RUNNABLE[self.probe.language], code):
-            said = f"The change moves `{brief(package)}` to another version than the base's, which the image has"
-            raise Fault("package_outdated", f"{said}; {self.environment.remedy_if_outdated}.")
 
     def _run(self, session: Session, seed: int) -> Run:
         return as_claimed(self.probe.expect, session.run(seed))

@@ -26,6 +26,8 @@ class Setting:
     image_digest: str | None = None
     # The folder of the repository that the image's working directory stood for.
     image_folder: str | None = None
+    # The name of the environment, the file that it was installed from, and the packages that were resolved.
+    environment: Mapping[str, object] | None = None
     runtime: str | None = None
     tree_digest: str | None = None
     base_digest: str | None = None
@@ -48,6 +50,8 @@ class Reproduction:
     origin: Comparison | None = None
     # What a search for an input tried.
     search: Mapping[str, object] | None = None
+    # With the code `missing_import`: the module, if it is known.
+    missing: str | None = None
 
     def evidence(self) -> dict[str, object]:
         """Ready for JSON. It is stored for good: add keys freely, and raise the version to change one."""

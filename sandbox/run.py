@@ -81,6 +81,8 @@ class Run:
     stuck_at: Site | None = None
     # What the probe did to the code under test, as the end of a sentence.
     patched: str | None = None
+    # The cited file, or another file of code, if the run changed it.
+    changed: str | None = None
     # The file that was loaded under the cited module's name, if it is not the cited one.
     other_copy: str | None = None
     seed: int = 0
@@ -107,6 +109,7 @@ def read_run(report: dict[str, Any]) -> Run:
         survived=tuple(map(_raised, report.get("survived", ()))),
         stuck_at=_site(report["stuck_at"]),
         patched=report["patched"],
+        changed=_optional(report.get("changed")),
         other_copy=report["other_copy"],
         seed=int(report["seed"]),
         seconds=float(report["seconds"]),

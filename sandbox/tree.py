@@ -1,9 +1,11 @@
 """The source that a probe runs against, and the checks that make it safe to write out."""
 
+import hashlib
+import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from sandbox.fault import Fault, brief
 
@@ -13,16 +15,43 @@ _MAX_PATH_BYTES = 3000
 _MAX_DEPTH = 100
 _LINK = 0o120000
 
+# What the sandbox's copy lacks is a link into this folder, where the supervisor sees whether a run follows it.
+LACKING_MOUNT = "/lacking"
+SUBMODULE, LFS, IGNORED, ABSENT = "a submodule", "a Git LFS file", "a file that git ignores", "not in the clone"
+# Git's mode for the first, and two that git does not use.
+SUBMODULE_MODE, IGNORED_MODE, ABSENT_MODE = 0o160000, 1, 0
+_LACKS = {SUBMODULE_MODE: SUBMODULE, IGNORED_MODE: IGNORED, ABSENT_MODE: ABSENT}
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+
+File = tuple[str, int, bytes]
+# Each path's git mode, and a key of its content.
+Listing = Mapping[str, tuple[int, str]]
+
 
 class Tree(Protocol):
     def digest(self) -> str:
         """A hexadecimal key of the content."""
 
-    def files(self) -> Iterator[tuple[str, int, bytes]]:
+    def files(self) -> Iterator[File]:
         """Each file's path, git mode, and content or link target."""
 
     def read(self, path: str) -> bytes | None:
         """The content of a regular file; None for anything else."""
+
+
+@runtime_checkable
+class Versioned(Tree, Protocol):
+    """A tree that can be compared with another of its repository without being read."""
+
+    # The same for all trees that the same people may read.
+    origin: str
+
+    def listing(self) -> Listing: ...
+
+    def files(self, paths: Iterable[str] | None = None) -> Iterator[File]: ...
+
+    def ignored(self) -> Iterator[File]:
+        """The files that are there but are left out, with no content. The digest does not cover them."""
 
 
 @dataclass(frozen=True)
@@ -31,15 +60,22 @@ class Entry:
     path: str
     mode: int = 0o755
     content: bytes = b""
+    # For a link that stands for what the copy lacks: what that is.
+    lacks: str = ""
 
 
 def entries(tree: Tree) -> Iterator[Entry]:
+    """The tree is not read until the first is asked for."""
+    yield from entries_of(tree.files())
+
+
+def entries_of(files: Iterable[File]) -> Iterator[Entry]:
     """What to create, in order. Links come last, so nothing is written through one; any that leads out is skipped."""
     folders: set[str] = set()
     taken: set[str] = set()
     links = []
     size = 0
-    for path, mode, content in tree.files():
+    for path, mode, content in files:
         parts = _parts(path)
         parents = ["/".join(parts[:depth]) for depth in range(1, len(parts))]
         if path in taken or path in folders or not taken.isdisjoint(parents):
@@ -54,7 +90,10 @@ def entries(tree: Tree) -> Iterator[Entry]:
             )
         yield from (Entry("folder", parent) for parent in parents if parent not in folders)
         folders.update(parents)
-        if mode != _LINK:
+        if lacks := _LACKS.get(mode) or (LFS if content.startswith(_LFS_POINTER) else ""):
+            target = f"{LACKING_MOUNT}/{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
+            links.append(Entry("link", path, 0o777, target.encode(), lacks))
+        elif mode != _LINK:
             yield Entry("file", path, 0o755 if mode & 0o100 else 0o644, content)
         elif _stays_inside(path, content):
             links.append(Entry("link", path, 0o777, content))

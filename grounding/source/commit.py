@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from grounding.source.git import find_commit, open_repository
-from grounding.source.interface import LINK_MODE, Entry, SourceError, is_inside
+from grounding.source.interface import LINK_MODE, SUBMODULE_MODE, Entry, SourceError, is_inside
 
 if TYPE_CHECKING:
     import pygit2
@@ -28,7 +28,7 @@ class Commit:
         self._lock = threading.RLock()
 
     def paths(self) -> Collection[str]:
-        return self._modes.keys()
+        return self._paths
 
     def entry(self, path: str) -> Entry | None:
         with self._lock:
@@ -37,7 +37,7 @@ class Commit:
                 return None
             if found.type_str != "blob":
                 return Entry("folder" if found.type_str == "tree" else "submodule")
-            content = self._content(path, found)
+            content = self._content(path, str(found.id))
             if found.filemode == LINK_MODE:
                 return Entry("link", target=content.decode(errors="replace"))
             return Entry("file", len(content))
@@ -45,7 +45,7 @@ class Commit:
     def read(self, path: str) -> bytes | None:
         with self._lock:
             found = self._find_file(path)
-            return None if found is None else self._content(path, found)
+            return None if found is None else self._content(path, str(found.id))
 
     def blob_id(self, path: str) -> str | None:
         with self._lock:
@@ -58,14 +58,25 @@ class Commit:
             return str((self._tree if root is None else root).id)
 
     def files(self) -> Iterator[tuple[str, int, bytes]]:
-        for path, mode in self._modes.items():
-            with self._lock:
-                content = self._content(path, self._tree[self._prefix + path])
-            yield path, mode, content
+        for path in self.paths():
+            yield path, self.listing()[path][0], self.content(path)
+
+    def listing(self) -> Mapping[str, tuple[int, str]]:
+        """The git mode and the id of each file, link and submodule."""
+        return self._listing
+
+    def content(self, path: str) -> bytes:
+        """Of a file or a link in the listing."""
+        with self._lock:
+            return self._content(path, self._listing[path][1])
 
     @cached_property
-    def _modes(self) -> dict[str, int]:
-        modes = {}
+    def _paths(self) -> Collection[str]:
+        return {path: None for path, (mode, _) in self._listing.items() if mode != SUBMODULE_MODE}.keys()
+
+    @cached_property
+    def _listing(self) -> dict[str, tuple[int, str]]:
+        listing = {}
         with self._lock:
             root = self._root()
             folders = [] if root is None else [("", root)]
@@ -73,13 +84,13 @@ class Commit:
                 prefix, tree = folders.pop()
                 for child in tree:
                     # Nothing stops a hand-made tree from holding `..` or `.git`.
-                    if not is_inside(child.name or ""):
+                    if not is_inside(name := child.name or ""):
                         continue
                     if child.type_str == "tree":
-                        folders.append((f"{prefix}{child.name}/", cast("pygit2.Tree", child)))
-                    elif child.type_str == "blob":
-                        modes[f"{prefix}{child.name}"] = int(child.filemode or 0)
-        return dict(sorted(modes.items()))
+                        folders.append((f"{prefix}{name}/", cast("pygit2.Tree", child)))
+                    else:
+                        listing[prefix + name] = int(child.filemode or 0), str(child.id)
+        return dict(sorted(listing.items()))
 
     def _root(self) -> pygit2.Tree | None:
         if not self._prefix:
@@ -99,8 +110,8 @@ class Commit:
         found = self._find(path)
         return found if found is not None and found.type_str == "blob" and found.filemode != LINK_MODE else None
 
-    def _content(self, path: str, blob: pygit2.Object) -> bytes:
+    def _content(self, path: str, blob: str) -> bytes:
         try:
-            return self._git[blob.id].read_raw()
+            return self._git[blob].read_raw()
         except KeyError as error:
             raise SourceError(f"The clone lacks the content of {path}; clone it without `--filter`.") from error

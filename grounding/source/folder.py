@@ -4,12 +4,12 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from grounding.source.interface import EXECUTABLE_MODE, FILE_MODE, LINK_MODE, Entry, SourceError, hash_blob, is_inside
-from grounding.source.walk import walk
+from grounding.source.walk import Omitted, walk
 
 # A file written this recently could be written again without its times changing.
 _SETTLED_NANOSECONDS = 2 * 10**9
@@ -23,6 +23,9 @@ class Folder:
             raise SourceError(f"{root} is not a folder; name the repository's folder.")
         self.root = root.resolve()
         self._hashes: dict[str, tuple[tuple[int, ...], str]] = {}
+        self._listing: Mapping[str, tuple[int, str]] = {}
+        # As `digest` last saw them.
+        self.omitted = Omitted()
 
     def paths(self) -> Collection[str]:
         return self._paths
@@ -47,7 +50,8 @@ class Folder:
 
     def digest(self) -> str:
         digest, settled = hashlib.sha256(), time.time_ns() - _SETTLED_NANOSECONDS
-        for path, status in walk(self.root):
+        listing, omitted = {}, Omitted()
+        for path, status in walk(self.root, omitted):
             mode, stamp = _mode(status), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             known, blob = self._hashes.get(path, ((), ""))
             if known != stamp:
@@ -55,7 +59,17 @@ class Folder:
                 if status.st_ctime_ns < settled:
                     self._hashes[path] = stamp, blob
             digest.update(os.fsencode(f"{mode:o} {blob} {path}\0"))
+            listing[path] = mode, blob
+        self._listing, self.omitted = listing, omitted
         return digest.hexdigest()
+
+    def listing(self) -> Mapping[str, tuple[int, str]]:
+        """The git mode and a hash of each file and link, as `digest` last saw them."""
+        return self._listing
+
+    def content(self, path: str) -> bytes:
+        """Of a file or a link in the listing."""
+        return self._content(path, self._listing[path][0])
 
     def files(self) -> Iterator[tuple[str, int, bytes]]:
         for path, status in walk(self.root):

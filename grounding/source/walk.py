@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from grounding.source.git import open_repository
-from grounding.source.interface import SourceError
+from grounding.source.interface import SUBMODULE_MODE, SourceError
 
 LeftOut = Callable[[str, bool], bool]
 """Takes a path below the root, and whether it is a folder."""
@@ -15,7 +16,16 @@ _GENERATED = frozenset({"__pycache__", ".cache", ".hg", ".hypothesis", ".nox", "
 _GENERATED_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
-def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+@dataclass
+class Omitted:
+    """What code in the folder may read, and a walk does not give."""
+
+    # Not those in a folder that is ignored as a whole.
+    ignored_files: list[str] = field(default_factory=list)
+    empty_submodules: list[str] = field(default_factory=list)
+
+
+def walk(root: Path, omitted: Omitted | None = None, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
     """Each file and symbolic link with its own status, in a fixed order."""
     left_out, folders = _ignored_by_git(root) or _generated(root), [""]
     while folders:
@@ -25,17 +35,30 @@ def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
                 children = sorted(listing, key=lambda child: child.name)
         except OSError:
             continue
+        if omitted and folder and not children and _is_submodule(root, folder[:-1]):
+            omitted.empty_submodules.append(prefix + folder[:-1])
         for child in children:
             path, is_folder = folder + child.name, child.is_dir(follow_symlinks=False)
-            if child.name == ".git" or left_out(path, is_folder):
+            if child.name == ".git":
                 continue
-            if is_folder and os.path.lexists(f"{child.path}/.git"):
+            if left_out(path, is_folder):
+                if omitted and child.is_file():
+                    omitted.ignored_files.append(prefix + path)
+            elif is_folder and os.path.lexists(f"{child.path}/.git"):
                 # A submodule has ignore rules of its own.
-                yield from ((f"{path}/{inner}", status) for inner, status in walk(root / path))
+                yield from walk(root / path, omitted, f"{prefix}{path}/")
             elif is_folder:
                 folders.append(f"{path}/")
             elif child.is_symlink() or child.is_file():
-                yield path, child.stat(follow_symlinks=False)
+                yield prefix + path, child.stat(follow_symlinks=False)
+
+
+def _is_submodule(root: Path, path: str) -> bool:
+    try:
+        repository, prefix = open_repository(root)
+        return bool(repository.index[prefix + path].mode == SUBMODULE_MODE)
+    except (SourceError, KeyError):
+        return False
 
 
 def _ignored_by_git(root: Path) -> LeftOut | None:

@@ -23,12 +23,14 @@ class Channel(ABC):
     def read(self, seconds: float) -> tuple[bytes, bytes] | None:
         """The next piece of its standard output and error, or None at their end. Raises OSError."""
 
-    def ask(self, order: object, seconds: float) -> dict[str, Any]:
+    def ask(self, order: object, seconds: float, most_bytes: int = _MAX_REPORT_BYTES) -> dict[str, Any]:
         deadline = time.monotonic() + seconds
         try:
             self._send(json.dumps(order).encode() + b"\n", seconds)
             while b"\n" not in self._unread:
                 self._receive(deadline - time.monotonic())
+                if len(self._unread) > most_bytes:
+                    raise garbled()
         except TimeoutError:
             raise Fault("sandbox_lost", "The sandbox stopped answering; run the probe again.", retry=True) from None
         except OSError as error:
@@ -58,8 +60,6 @@ class Channel(ABC):
             raise self._lost(self._complaint.decode(errors="replace").strip().rpartition("\n")[2])
         self._unread += piece[0]
         self._complaint = (self._complaint + piece[1])[-2000:]
-        if len(self._unread) > _MAX_REPORT_BYTES:
-            raise garbled()
 
     @staticmethod
     def _lost(detail: str) -> Fault:

@@ -1,26 +1,36 @@
-"""Which back end serves: Docker where an engine answers, otherwise bubblewrap."""
+"""Which back ends may serve: Docker where an engine answers, and then bubblewrap."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from sandbox.backends.interface import Backend, Unavailable
+from sandbox.backends.remedies import engine_is_named
 
-__all__ = ["Backend", "Choice", "Unavailable", "open_sandbox"]
+__all__ = ["Backend", "Choice", "Unavailable", "allowed_by", "open_sandbox"]
 
-Choice = Literal["auto", "docker", "bubblewrap"]
+Name = Literal["docker", "bubblewrap"]
+Choice = Literal["auto", Name]
+
+
+def allowed_by(choice: Choice) -> tuple[Name, ...]:
+    """Whoever names an engine may have done so to keep strangers' code off this machine."""
+    if choice != "auto":
+        return (choice,)
+    return ("docker",) if engine_is_named() else ("docker", "bubblewrap")
 
 
 def open_sandbox(choice: Choice) -> Backend | Unavailable:
-    if choice == "docker":
-        return _docker()
-    if choice == "bubblewrap":
-        return _bubblewrap()
-    first = _docker()
-    if not isinstance(first, Unavailable):
-        return first
-    second = _bubblewrap()
-    if not isinstance(second, Unavailable):
-        return second
-    return Unavailable(f"{first.reason.removesuffix('.')}; or else: {second.reason}")
+    """The first that opens."""
+    reasons = []
+    for name in allowed_by(choice):
+        if not isinstance(opened := _OPENERS[name](), Unavailable):
+            return opened
+        reasons.append(opened)
+    return none_of(reasons)
+
+
+def none_of(tried: list[Unavailable]) -> Unavailable:
+    return Unavailable("; or else: ".join(each.reason.removesuffix(".") for each in tried) + ".")
 
 
 def _docker() -> Backend | Unavailable:
@@ -34,3 +44,6 @@ def _bubblewrap() -> Backend | Unavailable:
     from sandbox.backends.bubblewrap.backend import open_bubblewrap
 
     return open_bubblewrap()
+
+
+_OPENERS: dict[Name, Callable[[], Backend | Unavailable]] = {"docker": _docker, "bubblewrap": _bubblewrap}

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from importlib.util import MAGIC_NUMBER
 
-_COMMON = ("common.refusal", "common.places", "common.seal", "common.watch", "common.supervisor")
+_COMMON = ("common.refusal", "common.places", "common.seal", "common.watch", "common.workspace", "common.supervisor")
 
 
 @cache

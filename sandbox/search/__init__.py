@@ -44,13 +44,14 @@ def search(
         reason = "No exception can come through lines that were deleted; give the probe a `script`."
         return replace(ended, code="search_deleted_lines", reason=reason)
     try:
-        report, setting, remedy = _look(backend, tree, place, probe, environment, seconds, text)
+        report, setting = _look(backend, tree, place, probe, environment, seconds, text)
     except Fault as fault:
         return replace(ended, outcome="inconclusive", code=fault.code, reason=fault.reason, retry=fault.retry)
     tried = {"seed": SEED, "budget": seconds, **report.tried()}
     if not report.script:
-        code, reason = shortfall(report, place, probe, remedy)
-        return replace(ended, outcome="inconclusive", code=code, reason=reason, setting=setting, search=tried)
+        code, reason = shortfall(report, place, probe)
+        ended = replace(ended, setting=setting, search=tried, missing=report.missing or None)
+        return replace(ended, outcome="inconclusive", code=code, reason=reason)
 
     found = replace(probe, form=Script(report.script))
     proof = reproduce(backend, tree, place, found, environment, suggestion=suggestion, base=base)
@@ -62,7 +63,7 @@ def search(
 
 def _look(
     backend: Backend, tree: Tree, place: Place, probe: Probe, environment: Environment, seconds: float, text: str
-) -> tuple[Report, Setting, str]:
+) -> tuple[Report, Setting]:
     cited = Cited(place.path, source_of(tree, place.path), place.span)
     given_back = min(max(seconds, 10), limits.GRACE_SECONDS / 2)
     whole = replace(probe, timeout=probe.timeout + 1.5 * seconds + given_back + _SETTLING_SECONDS)
@@ -74,8 +75,6 @@ def _look(
         "text": text[:_TEXT_CHARACTERS],
     }
     with open_session(backend, tree, whole, environment) as session:
-        seal = session.seal
         runtime = session.assign({**task_for(whole, cited), "search": order})
         report = read_report(session.run(SEED))
-    folder = environment.folder if seal.image else None
-    return report, Setting(backend.name, seal.image, seal.image_digest, folder, runtime, tree.digest()), seal.remedy
+    return report, replace(session.setting(backend), runtime=runtime)

@@ -6,12 +6,12 @@ from sandbox.probe import Probe, Raises
 from sandbox.search.report import Report
 
 
-def shortfall(report: Report, place: Place, probe: Probe, remedy: str) -> tuple[str, str]:
+def shortfall(report: Report, place: Place, probe: Probe) -> tuple[str, str]:
     name = brief(probe.expect.raises) if isinstance(probe.expect, Raises) else "the exception"
     path, lines = brief(place.path), place.lines
     stopped = f"passed the limit on {report.limit}" if report.limit else "ended the process"
     if report.stage == "import" and report.missing:
-        return "missing_import", f"The sandbox could not import `{report.missing}`, which {path} needs; {remedy}."
+        return "missing_import", f"The sandbox could not import `{report.missing}`, which {path} needs."
     if report.stage == "import":
         cause = report.error or f"that {stopped}"
         return "search_import_failed", f"The search could not import {path} ({cause}); write a `script` that loads it."

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from worker.cli import (
+    cache,
     check,
     client,
     demo,
@@ -53,6 +54,7 @@ for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
 app.add_typer(images.app, name="images", rich_help_panel="On one machine")
+app.add_typer(cache.app, name="cache", rich_help_panel="On one machine")
 app.add_typer(operator.repo, name="repo", rich_help_panel="Running the service")
 app.add_typer(keys.app, name="keys", rich_help_panel="Running the service")
 app.add_typer(tokens.app, name="token", rich_help_panel="Running the service")

@@ -17,14 +17,16 @@ from worker.cli.files import (
     read_trusted,
 )
 from worker.cli.history import DismissedOption, PreviousOption, read_history
-from worker.cli.images import ImageOption, read_images
-from worker.cli.output import ResultFormatOption, conclude, progress_bar
+from worker.cli.images import ImageOption, SandboxOption, read_images
+from worker.cli.output import ResultFormatOption, conclude, installing, progress_bar
 from worker.model.errors import BadInput
-from worker.model.work import MOST_SEARCH_SECONDS, Searching
+from worker.model.work import MOST_SEARCH_SECONDS, Installing, Searching
 
-SandboxOption = Annotated[
-    Literal["auto", "docker", "bubblewrap"],
-    typer.Option(envvar="PROOFTIER_SANDBOX", case_sensitive=False, help="auto is Docker, or else bubblewrap."),
+InstallOption = Annotated[
+    Literal["auto", "never"],
+    typer.Option(
+        envvar="PROOFTIER_INSTALL", case_sensitive=False, help="auto fetches a project's runtime and packages, once."
+    ),
 ]
 SearchSecondsOption = Annotated[
     int,
@@ -54,6 +56,7 @@ def check(
     previous: PreviousOption = None,
     dismissed: DismissedOption = None,
     sandbox: SandboxOption = "auto",
+    install: InstallOption = "auto",
     image: ImageOption = None,
     search_seconds: SearchSecondsOption = Searching.seconds,
     searches: SearchesOption = Searching.most,
@@ -98,6 +101,7 @@ def check(
         trusted=trusted,
         history=read_history(previous, dismissed, subject),
         searching=Searching(search_seconds, searches),
+        installing=Installing(install, installing()),
         challenger=challenger,
         progress=progress_bar(),
     )

@@ -3,16 +3,16 @@
 import tempfile
 from pathlib import Path
 
-from worker.cli.check import SandboxOption
-from worker.cli.output import ResultFormatOption, print_result, progress_bar, say
+from worker.cli.images import SandboxOption
+from worker.cli.output import ResultFormatOption, installing, print_result, progress_bar, say
 from worker.model.errors import Unfinished
+from worker.model.work import Installing
 
 
 def demo(sandbox: SandboxOption = "auto", form: ResultFormatOption = "text") -> None:
     """Earn all four tiers on a small example, for real.
 
     Makes a repository in a temporary folder, scans it with Ruff, signs the scan, and checks four findings.
-    Builds the Python image first if Docker lacks it.
     """
     from worker.cli import example
     from worker.pipeline.check import check
@@ -24,7 +24,6 @@ def demo(sandbox: SandboxOption = "auto", form: ResultFormatOption = "text") -> 
         say(f"1. Committed a small shop, with four findings on it from a reviewer, at {head[:12]}.")
         receipt, key = example.scan_and_sign(shop, folder / "ci")
         say("2. Scanned it with Ruff and signed the SARIF with a new key, as CI would.")
-        example.provide_image(sandbox, say)
         say("3. Checking the findings: quotes against the source, the probe in a sandbox, and the receipt.")
         say("")
         checkout = open_checkout(shop, head)
@@ -34,6 +33,7 @@ def demo(sandbox: SandboxOption = "auto", form: ResultFormatOption = "text") -> 
             sandbox=sandbox,
             receipts=[receipt],
             trusted=[key],
+            installing=Installing(step=installing()),
             progress=progress_bar(),
         )
     print_result(result, form)

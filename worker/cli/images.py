@@ -4,15 +4,18 @@ import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from worker.cli.output import say
 from worker.model.errors import BadInput
 
-app = typer.Typer(no_args_is_help=True, help="The Docker images that probes run in.")
+app = typer.Typer(no_args_is_help=True, help="Prepare what probes run in, ahead of a review.")
 
+SandboxOption = Annotated[
+    Literal["auto", "docker", "bubblewrap"],
+    typer.Option(envvar="PROOFTIER_SANDBOX", case_sensitive=False, help="auto is Docker, or else bubblewrap."),
+]
 ImageOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -64,17 +67,25 @@ def build(
         list[str] | None, typer.Argument(metavar="[LANGUAGE]...", help="python, javascript, go or c. By default all.")
     ] = None,
     repo: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Build images with the packages of this repository's lock files.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Install the runtimes and packages of this repository's projects."),
     ] = None,
     rev: Annotated[
-        str | None, typer.Option("--rev", metavar="REV", help="Read the lock files from this commit.")
+        str | None, typer.Option("--rev", metavar="REV", help="Read the manifests from this commit.")
     ] = None,
     path: Annotated[
         list[str] | None,
-        typer.Option(metavar="FOLDER", help="Build for the lock file nearest above this folder. May be repeated."),
+        typer.Option(metavar="FOLDER", help="Take only the project of this folder. May be repeated."),
+    ] = None,
+    extra: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Install this extra of a Python project too. May be repeated."),
     ] = None,
     allow_scripts: Annotated[
-        bool, typer.Option("--allow-scripts", help="Let packages run their install scripts and build from source.")
+        bool,
+        typer.Option(
+            "--allow-scripts", help="Give install scripts and builds a network, and take npm packages from git."
+        ),
     ] = False,
     base: Annotated[
         str | None, typer.Option(metavar="IMAGE", envvar="PROOFTIER_BASE_IMAGE", help="A Debian image to build on.")
@@ -82,21 +93,23 @@ def build(
     ca_bundle: Annotated[
         Path | None, typer.Option(metavar="FILE", envvar="PROOFTIER_CA_BUNDLE", help="Certificates for a proxy.")
     ] = None,
+    sandbox: SandboxOption = "auto",
 ) -> None:
-    """Build prooftier-sandbox-LANGUAGE, or with --repo an image for each lock file, and print the names.
+    """With --repo, install each project's environment; without, build prooftier-sandbox-LANGUAGE. Print the names.
 
-    The base is the official Debian image. Where no registry can be reached, it is made with mmdebstrap.
-    A review uses the image of the lock file at its base commit. Packages come from your own indexes for pip and npm.
+    Unlike `check`, it also fetches the addresses that a project's own files name, so use it on a commit that you trust.
+    A language's image is built on the official Debian image, or where no registry can be reached with mmdebstrap.
     """
-    from sandbox.images.indexes import read_indexes
-    from sandbox.images.request import Request
+    from sandbox.environments.installer import Options
+    from sandbox.environments.python.requirements import canonical
     from worker.cli.building import build_languages, build_repository, read_bundle
 
-    if repo is None and (rev or path or allow_scripts):
-        raise BadInput("no_repository", "--rev, --path and --allow-scripts concern a repository; give --repo DIR too.")
-    families = list(dict.fromkeys(map(_family, languages or ())))
-    request = Request(read_indexes(read_bundle(ca_bundle) if ca_bundle else b""), say, base, allow_scripts)
+    if repo is None and (rev or path or extra or allow_scripts):
+        reason = "--rev, --path, --extra and --allow-scripts concern a repository; give --repo DIR too."
+        raise BadInput("no_repository", reason)
+    families, bundle = list(dict.fromkeys(map(_family, languages or ()))), read_bundle(ca_bundle) if ca_bundle else b""
     if repo is None:
-        print(*build_languages(families, request), sep="\n")
+        print(*build_languages(families, base, bundle), sep="\n")
     else:
-        build_repository(repo, rev, [_inside(folder) for folder in path or ()], families, request)
+        options = Options(True, allow_scripts, tuple(sorted(map(canonical, extra or ()))), base)
+        build_repository((repo, rev), [_inside(folder) for folder in path or ()], families, sandbox, options, bundle)

@@ -2,8 +2,10 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
@@ -13,6 +15,7 @@ from worker.model.errors import Unfinished
 from worker.pipeline.progress import Progress, T, unseen
 
 if TYPE_CHECKING:
+    from rich.progress import Progress as Display
     from rich.text import Text
 
     from worker.model.result import Replay, Result
@@ -28,6 +31,7 @@ ResultFormatOption = Annotated[
 ]
 
 _WIDEST = 120
+_DISPLAY_LOCK = threading.Lock()
 
 
 def say(words: str) -> None:
@@ -81,18 +85,54 @@ def progress_bar() -> Progress:
 
 
 def waiting(description: str) -> AbstractContextManager[object]:
-    from rich.console import Console
+    return _task(description, None) if sys.stderr.isatty() else nullcontext()
 
-    return Console(stderr=True).status(description) if sys.stderr.isatty() else nullcontext()
+
+def installing() -> Callable[[str], AbstractContextManager[object]]:
+    """A bar for each layer that is being made, or in a log a line, since the first may take minutes."""
+
+    @contextmanager
+    def step(title: str) -> Iterator[None]:
+        words = one_line(f"Installing: {title}")
+        if not sys.stderr.isatty():
+            say(words)
+        with waiting(words):
+            yield
+
+    return step
 
 
 def _bar(steps: Iterable[T], total: int, description: str) -> Iterator[T]:
+    with _task(description, total) as advance:
+        for step in steps:
+            yield step
+            advance()
+
+
+@contextmanager
+def _task(description: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """Any thread may add one. They share a display, which is shown while it has any."""
+    with _DISPLAY_LOCK:
+        display = _display()
+        task = display.add_task(description, total=total)
+        display.start()
+    try:
+        yield lambda: display.advance(task)
+    finally:
+        with _DISPLAY_LOCK:
+            display.remove_task(task)
+            if not display.tasks:
+                display.stop()
+
+
+@cache
+def _display() -> "Display":
     from rich import console, progress
 
-    columns = progress.TextColumn(description), progress.BarColumn(), progress.MofNCompleteColumn()
-    screen = console.Console(stderr=True)
-    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=screen, transient=True) as bar:
-        yield from bar.track(steps, total)
+    words = progress.TextColumn("{task.description}", markup=False)
+    count = progress.TaskProgressColumn("{task.completed:.0f}/{task.total:.0f}")
+    columns = words, progress.BarColumn(), count, progress.TimeElapsedColumn()
+    return progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
 
 
 def print_text(render: "Callable[[int], Iterable[Text]]") -> None:

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from worker.cli.check import InstallOption
 from worker.cli.files import read_file
-from worker.cli.output import FormatOption, print_replay, waiting
+from worker.cli.output import FormatOption, installing, print_replay, waiting
+from worker.model.work import Installing
 
 
 def replay(
@@ -17,6 +19,7 @@ def replay(
     any_image: Annotated[
         bool, typer.Option("--any-image", help="Use the sandbox and image that `check` would use here.")
     ] = False,
+    install: InstallOption = "auto",
     form: FormatOption = "text",
 ) -> None:
     """Run a stored proof again, with the same source, probe and image.
@@ -30,6 +33,6 @@ def replay(
     proof = read_proof(read_file(result), finding)
     checkout = open_checkout(repo, proof.head, proof.base, read_file(diff) if diff else None)
     with waiting("Replaying"):
-        replayed = pipeline.replay(proof, checkout, any_image=any_image)
+        replayed = pipeline.replay(proof, checkout, any_image=any_image, installing=Installing(install, installing()))
     print_replay(replayed, form)
     raise typer.Exit(0 if replayed["holds"] else 1)

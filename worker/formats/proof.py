@@ -20,6 +20,11 @@ class ProvedPlace(BaseModel):
     side: Side = "RIGHT"
 
 
+class ProvedIn(BaseModel):
+    name: str = Field(pattern=r"^prooftier-packages-[a-z]+:[0-9a-f]{24}$")
+    packages: dict[str, str]
+
+
 class Evidence(BaseModel):
     """What it takes to run a proof again."""
 
@@ -28,6 +33,7 @@ class Evidence(BaseModel):
     image: str | None = None
     image_digest: str | None = Field(None, pattern=r"^sha256:[0-9a-f]{64}$")
     image_folder: str | None = None
+    environment: ProvedIn | None = None
     runtime: str | None = None
     tree_digest: str
     base_digest: str | None = None

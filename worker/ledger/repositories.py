@@ -106,10 +106,6 @@ def images(connection: Connection, repository_id: int) -> dict[str, str]:
     return {row.place: row.image for row in connection.execute(query.order_by(named_images.c.place))}
 
 
-def all_images(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(named_images.c.image)))
-
-
 def _called(name: str) -> Select[int, str, str]:
     return select(*repositories.c["id", "name", "url"]).where(repositories.c.name == name.lower())
 

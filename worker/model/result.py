@@ -381,7 +381,7 @@ class Result(TypedDict):
 
 
 class Replay(TypedDict):
-    """A stored proof, run again. `same_image` compares the image's digest and the runtime's version."""
+    """A stored proof, run again. `same_image` compares the image's digest, the runtime and the packages."""
 
     finding: str
     holds: bool

@@ -1,6 +1,7 @@
 """The work that the service owes, and the queues that it waits in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, NotRequired, TypedDict
@@ -46,6 +47,15 @@ class Searching:
 
     seconds: int = 10
     most: int = 20
+
+
+@dataclass(frozen=True)
+class Installing:
+    """Whether a missing environment is fetched. With `later`, the probe is handed to the queue of installs."""
+
+    mode: Literal["auto", "never", "later"] = "auto"
+    # Shows that the named layer is being made.
+    step: Callable[[str], AbstractContextManager[object]] = nullcontext
 
 
 class Errand(TypedDict):

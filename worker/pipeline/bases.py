@@ -8,12 +8,12 @@ from grounding.diff import Diff, FileChange
 from grounding.source import Source
 from sandbox.controls import Base
 from sandbox.place import Place
-from worker.sources.checkout import Snapshot
+from worker.sources.checkout import snapshot
 
 
 class Bases:
     def __init__(self, head: Source, diff: Diff) -> None:
-        self._head, self._diff, self._tree = head, diff, Snapshot(diff.base)
+        self._head, self._diff, self._tree = head, diff, snapshot(diff.base)
         # A diff works its edits out when they are first asked for, and probes run in threads.
         self._lock = threading.Lock()
 

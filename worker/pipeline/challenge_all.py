@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sandbox.backends.choice import Choice
 from worker.challenger.settings import ChallengerSettings
 from worker.model.review import Review
+from worker.model.work import Installing
 from worker.pipeline.challenge import take_turn
 from worker.pipeline.progress import Progress, unseen
 from worker.pipeline.reproduce import reproduce_all
@@ -19,6 +20,7 @@ def challenge_all(
     sandbox: Choice,
     images: Mapping[str, str],
     progress: Progress,
+    installing: Installing,
 ) -> None:
     cases, scene = {case.finding.id: case for case in review.cases}, Scene(checkout, images)
     turns = iter(lambda: take_turn(review, checkout, settings), None)
@@ -26,4 +28,4 @@ def challenge_all(
         for name, witness in turn.witnesses:
             cases[name].witnesses.append(witness)
         if turn.probes:
-            reproduce_all(cases, turn.errands, scene, sandbox, unseen)
+            reproduce_all(cases, turn.errands, scene, sandbox, unseen, 0, installing)

@@ -10,7 +10,7 @@ from worker.model.context import History
 from worker.model.result import Result
 from worker.model.review import Review
 from worker.model.submission import Submission
-from worker.model.work import Searching
+from worker.model.work import Installing, Searching
 from worker.pipeline.ground import ground
 from worker.pipeline.progress import Progress, unseen
 from worker.pipeline.report import report
@@ -35,6 +35,7 @@ def check(
     trusted: Sequence["Signer"] = (),
     history: History | None = None,
     searching: Searching = Searching(),
+    installing: Installing = Installing(),
     challenger: "ChallengerSettings | None" = None,
     progress: Progress = unseen,
 ) -> Result:
@@ -64,9 +65,9 @@ def check(
         for name, witness in errands.passed_over:
             cases[name].witnesses.append(witness)
         if errands.probes:
-            reproduce_all(cases, errands.probes, scene, sandbox, progress)
+            reproduce_all(cases, errands.probes, scene, sandbox, progress, 0, installing)
         if errands.searches:
-            reproduce_all(cases, errands.searches, scene, sandbox, progress, searching.seconds)
+            reproduce_all(cases, errands.searches, scene, sandbox, progress, searching.seconds, installing)
     if receipts:
         from worker.pipeline.verify import verify_all
 
@@ -74,5 +75,5 @@ def check(
     if challenger:
         from worker.pipeline.challenge_all import challenge_all
 
-        challenge_all(review, checkout, challenger, sandbox, images or {}, progress)
+        challenge_all(review, checkout, challenger, sandbox, images or {}, progress, installing)
     return report(review)

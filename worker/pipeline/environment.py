@@ -1,45 +1,110 @@
-"""Choose the image for a cited file: the one that the operator named, or else that of the nearest lock file.
+"""Choose what a cited file's probes run in: the image that the operator named, or else the project's environment.
 
-A change's own lock file is as untrusted as the rest of it, so lock files are read from the base.
+Where that is not installed and cannot be, the runtime that is at hand serves, if the project runs on it.
 """
 
 import shlex
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from grounding.source import Commit, Source, SourceError
-from sandbox.environment import Environment
-from sandbox.fault import brief
+from grounding.source import Commit
+from sandbox.backends.store import Layer
+from sandbox.environment import Environment, combined
+from sandbox.environments.files import folder_of
+from sandbox.environments.installer import Installer, NotInstalled
+from sandbox.environments.project import LANGUAGES, Project, ecosystem, is_name
+from sandbox.fault import Fault, brief
 from sandbox.languages.names import RUNNABLE
-from sandbox.locks.lock import READABLE, Lock, nearest
-from sandbox.locks.text import LockError, folder_of
+from sandbox.probe import Probe, Test
+from sandbox.reproduction import Reproduction
 from worker.sources.checkout import Checkout
 
-# In place of an image's name: go by the lock file here, whatever is named for the folders above.
+# In place of an image's name: go by the project here, whatever is named for the folders above.
 AUTO = "auto"
-_WITH_NO_LOCK = {
-    "go": "run `go mod vendor`, or name an image that has the module with `--image`",
-    "c": "add its files to `sources`, or name an image that has it with `--image`",
-}
+_NEEDS_RUNTIME = ("image_missing", "runtime_missing", "runtime_too_old", "runtime_excluded", "cited_file_unreadable")
+_IN_C = "add its files to `sources`, or name an image that has it with `--image`"
+
+
+@dataclass(frozen=True)
+class Chosen:
+    environment: Environment
+    # What gets the project's runtime, or any of its packages, into the sandbox, as the end of a sentence.
+    remedy: str
+    project: Project | None = None
+    base: Project | None = None
+    packages: Layer | None = None
+    # Why each package could not be had, with the remedy.
+    missing: Mapping[str, str] | None = None
+    # The rows of the optional dependencies that were added.
+    extras: tuple[str, ...] = ()
+    # The code of the fault that kept the environment from being installed.
+    failure: str | None = None
 
 
 class Environments:
+    """Its methods raise `Fault` and `SourceError`."""
+
     def __init__(self, named: Mapping[str, str], checkout: Checkout) -> None:
         """`named` is keyed by `PATH` or `LANGUAGE:PATH`, where the root is `.`."""
         self._named, self._checkout = named, checkout
-        self._base = checkout.diff.base if checkout.diff else checkout.head
-        self._by_folder: dict[tuple[str, str], Environment] = {}
-        self._by_lock: dict[Lock, Environment] = {}
+        self._projects: dict[tuple[str, str], tuple[Project, Project | None]] = {}
+        self._chosen: dict[tuple[Installer, str, str, bool], Chosen] = {}
         self._guard = threading.Lock()
 
-    def choose(self, path: str, language: str) -> Environment:
-        family = RUNNABLE[language]
-        if named := self._by_name(path, family):
-            return named
-        return (
-            self._by_files(folder_of(path), family) if family in READABLE else Environment(remedy=_WITH_NO_LOCK[family])
+    def choose(self, installer: Installer, path: str, probe: Probe) -> Chosen:
+        language, folder = RUNNABLE[probe.language], folder_of(path)
+        named = self._by_name(path, language)
+        if language not in LANGUAGES:
+            return Chosen(named or Environment(), _IN_C)
+        if named and not self._is_environment(installer, str(named.named), language, folder):
+            remedy = f"add it to the image {brief(named.named)}, or name another with `--image [PATH=]IMAGE`"
+            with suppress(Fault):  # The image is there to serve where the manifests cannot.
+                named = replace(named, versions=self._find(language, folder)[0].versions)
+            return Chosen(named, remedy)
+        key = installer, str(named and named.named), f"{language}:{folder}", isinstance(probe.form, Test)
+        if key not in self._chosen:
+            self._chosen[key] = self._of_project(installer, language, folder, named.named if named else None, key[3])
+        return self._chosen[key]
+
+    def forget(self) -> None:
+        """A layer may have been removed."""
+        self._chosen = {}
+
+    def with_optional(self, installer: Installer, chosen: Chosen, module: str) -> Chosen | None:
+        """With the optional dependency that provides the module, or with a remedy that names it."""
+        project, packages = chosen.project, chosen.packages
+        if not (project and packages and project.language == "python"):
+            return None
+        from sandbox.environments.python import extras
+
+        found = extras.optional_for(project, module)
+        if found is None or set(found[1]) <= set(chosen.extras):
+            return None
+        rows, command = (
+            [*chosen.extras, *found[1]],
+            f"{self._command(installer, project)} --extra {shlex.quote(found[0])}",
         )
+        chosen = replace(chosen, extras=tuple(rows), remedy=f"it is optional, so run `{brief(command, 1000)}`")
+        try:
+            layer = extras.extras_layer(installer, packages, project, chosen.base, sorted(rows))
+        except NotInstalled:
+            return chosen
+        except Fault as fault:
+            if fault.retry:
+                raise
+            return (
+                chosen
+                if fault.code == "install_too_large"
+                else replace(chosen, remedy=_as_clause(fault), failure=fault.code)
+            )
+        record, resolved = layer.description.record, dict(chosen.environment.resolved or {})
+        resolved["extras"] = record["packages"]
+        environment = replace(combined(chosen.environment, extras.with_extras(layer)), resolved=resolved)
+        missing = {name: why.replace("{build}", command) for name, why in record["missing"].items()}
+        return replace(chosen, environment=environment, missing={**(chosen.missing or {}), **missing})
 
     def _by_name(self, path: str, language: str) -> Environment | None:
         for place in map(str, (PurePosixPath(path), *PurePosixPath(path).parents)):
@@ -47,79 +112,115 @@ class Environments:
                 return None if image == AUTO else Environment(image, folder_of(path) if place == path else place)
         return None
 
-    def _by_files(self, folder: str, language: str) -> Environment:
+    def _is_environment(self, installer: Installer, name: str, language: str, folder: str) -> bool:
+        """The name that `images build` prints may stand where an image's does."""
+        is_stored = is_name(name, language) and self._prepared(installer, name)
+        return bool(is_stored) or (is_name(name, language) and name == self._find(language, folder)[0].name)
+
+    @staticmethod
+    def _prepared(installer: Installer, name: str) -> Layer | None:
+        with installer.backend.failures():
+            return installer.backend.store.find(name)
+
+    def _find(self, language: str, folder: str) -> tuple[Project, Project | None]:
+        """At the head, and at the base if there is a change."""
         with self._guard:
-            if (folder, language) not in self._by_folder:
+            if (language, folder) not in self._projects:
+                find, diff = ecosystem(language).find, self._checkout.diff
+                head, base = find(self._checkout.head, folder), None
                 try:
-                    chosen = self._from_nearest(folder, language)
-                except (LockError, SourceError) as error:
-                    chosen = Environment(remedy=f"mend the lock file first: {str(error).removesuffix('.')}")
-                self._by_folder[folder, language] = chosen
-            return self._by_folder[folder, language]
+                    base = find(diff.base, folder) if diff else None
+                except Fault:
+                    base = Project(head.versions, head.files)  # The change mends a manifest, so all is the change's.
+                self._projects[language, folder] = head, base
+            return self._projects[language, folder]
 
-    def _from_nearest(self, folder: str, language: str) -> Environment:
-        lock = nearest(self._base, folder, language)
-        if lock is None:
-            return Environment(remedy=self._without_lock(folder, language))
-        if not lock.is_readable:
-            return Environment(remedy=f"in place of {brief(lock.path)}, {lock.conversion}")
-        if lock not in self._by_lock:
-            self._by_lock[lock] = self._from_lock(lock)
-        return self._by_lock[lock]
-
-    def _from_lock(self, lock: Lock) -> Environment:
-        built, head = lock.image(self._base), self._checkout.head
-        if self._image_at_head(lock) in (built, None):
-            command = self._command(lock, self._base if isinstance(self._base, Commit) else head)
-            again = f"add the package to {brief(lock.path)}{self._afterwards(lock)}"
-            return Environment(built=built, remedy=f"run `{command}`", remedy_once_built=again)
-        from sandbox.locks.upgrades import upgraded
-
-        # A unified diff gives the base's files, but no commit to name.
-        where = "" if isinstance(self._base, Commit) else " with the base checked out"
-        trusting = self._trusting(lock)
-        return Environment(
-            built=built,
-            remedy=f"run `{self._command(lock, self._base)}`{where}; or, for one that the change adds, {trusting}",
-            remedy_once_built=f"the base's {brief(lock.path)} lacks it, so {trusting}",
-            outdated=upgraded(lock, self._base, head),
-            remedy_if_outdated=trusting,
-        )
-
-    def _image_at_head(self, lock: Lock) -> str | None:
+    def _of_project(self, installer: Installer, language: str, folder: str, name: str | None, is_test: bool) -> Chosen:
+        project, base = self._find(language, folder)
+        command = self._command(installer, project, folder)
         try:
-            return lock.image(self._checkout.head) if self._checkout.diff else None
-        except LockError:
-            return None
+            packages = (name and self._prepared(installer, name)) or installer.packages(project, base)
+            return self._installed(installer, project, base, packages, folder, is_test)
+        except NotInstalled:
+            chosen = Chosen(Environment(versions=project.versions), self._not_installed(command), project)
+        except Fault as fault:
+            if fault.retry or fault.code in ("runtime_excluded", "engine_unfit"):
+                raise
+            remedy = _as_clause(fault).replace("{build}", command)
+            chosen = Chosen(Environment(versions=project.versions), remedy, project, failure=fault.code)
+        if not (base and base.source and (earlier := self._prepared(installer, base.name))):
+            return chosen
+        if not project.only_adds_to(base):
+            said = f"The change moves a package of {brief(base.source)} to another version, and only the base's are installed"
+            raise Fault("package_outdated", f"{said}; {chosen.remedy}.")
+        with suppress(NotInstalled):
+            environment = self._installed(installer, project, None, earlier, folder, is_test).environment
+            return replace(chosen, environment=environment)
+        return chosen
 
-    def _without_lock(self, folder: str, language: str) -> str:
-        added = self._checkout.diff and nearest(self._checkout.head, folder, language)
-        if added and added.is_readable:
-            return f"the base has no lock file, so {self._trusting(added)}"
-        afterwards = self._afterwards(Lock(language, READABLE[language][0]))
-        kinds = f"{READABLE[language][0]} or {READABLE[language][-1]}"
-        return f"add a lock file such as {kinds}{afterwards}, or name an image with `--image`"
+    def _installed(
+        self, installer: Installer, project: Project, base: Project | None, packages: Layer, folder: str, is_test: bool
+    ) -> Chosen:
+        environment, record = installer.environment(project.language, packages), packages.description.record
+        environment = replace(environment, versions=project.versions)
+        if project.language == "python" and is_test:
+            from sandbox.environments.python.extras import with_pytest
 
-    def _afterwards(self, lock: Lock) -> str:
-        """What follows a change to the lock file. Its commit does not exist yet."""
-        command = self._command(lock, None)
-        if self._checkout.diff:
-            return f" in a COMMIT of the base branch and run `{command} --rev COMMIT`"
-        return (
-            f" in a new COMMIT and run `{command} --rev COMMIT`" if self._checkout.head_id else f" and run `{command}`"
+            with suppress(NotInstalled, Fault):  # The worker's own may serve.
+                environment = combined(environment, with_pytest(installer, packages))
+        elif project.language == "go":
+            from sandbox.environments.go import with_compiled_imports
+
+            environment = with_compiled_imports(installer, environment, project, folder)
+        command = self._command(installer, project, folder)
+        missing = {name: why.replace("{build}", command) for name, why in record["missing"].items()}
+        declare = (
+            f"add it to {brief(record['source'])}" if record["source"] else "declare it in a manifest of the project"
         )
+        return Chosen(environment, f"{declare}, or name an image with `--image`", project, base, packages, missing)
 
-    def _trusting(self, lock: Lock) -> str:
-        return (
-            f"if you trust the change's {brief(lock.path)}, run `{self._command(lock, self._checkout.head)}` "
-            "and pass the name that it prints to `--image`"
-        )
+    def _not_installed(self, command: str) -> str:
+        if self._checkout.is_mirror:
+            return f"the operator adds the repository to PROOFTIER_INSTALL_REPOSITORIES, or runs `{command}`"
+        return f"check with `--install auto`, or first run `{command}`"
 
-    def _command(self, lock: Lock, source: Source | None) -> str:
-        folder = "CLONE" if self._checkout.is_mirror else str(self._checkout.folder)
-        words = ["prooftier", "images", "build", lock.language, "--repo", folder]
-        if isinstance(source, Commit):
-            words += ["--rev", source.id[:12]]
-        if lock.folder != ".":
-            words += ["--path", lock.folder]
+    def _command(self, installer: Installer, project: Project, folder: str | None = None) -> str:
+        clone = "CLONE" if self._checkout.is_mirror else str(self._checkout.folder)
+        words = ["prooftier", "images", "build", project.language, "--repo", clone]
+        if isinstance(self._checkout.head, Commit):
+            words += ["--rev", self._checkout.head.id[:12]]
+        words += ["--path", folder or project.folder, "--sandbox", installer.backend.name]
         return brief(shlex.join(words), 1000)
+
+
+def with_remedy(chosen: Chosen, proof: Reproduction) -> tuple[str, str]:
+    """The proof's code and reason. Only here is it known why the sandbox lacked something."""
+    said = proof.reason.removesuffix(".")
+    if proof.code == "missing_import":
+        return chosen.failure or proof.code, f"{said}; {_for_import(chosen, proof.missing)}."
+    if chosen.project and not chosen.packages and proof.code in _NEEDS_RUNTIME:
+        lack = (
+            "No runtime is installed for this project"
+            if proof.code in _NEEDS_RUNTIME[:2]
+            else said.rpartition("; ")[0] or said
+        )
+        return chosen.failure or proof.code, f"{lack}; {chosen.remedy}."
+    if proof.code == "runtime_excluded":
+        return proof.code, f"{said}; name an image that has that version with `--image`."
+    return proof.code, proof.reason
+
+
+def _for_import(chosen: Chosen, module: str | None) -> str:
+    from sandbox.environments.python.extras import likeliest
+
+    missing = chosen.missing or {}
+    within = (name for name in missing if f"{module}/".startswith(f"{name}/"))
+    if name := module and (next(within, None) or likeliest(module, missing)):
+        return f"`{brief(name)}` is not installed, since {missing[name]}"
+    others = f" (these could not be installed: {brief(', '.join(missing))})" * bool(missing)
+    return f"for a third-party package{others}, {chosen.remedy}"
+
+
+def _as_clause(fault: Fault) -> str:
+    first, _, rest = fault.reason.removesuffix(".").partition(" ")
+    return f"{first.lower() if first in ('The', 'A', 'An', 'No', 'Installing') else first} {rest}"

@@ -9,7 +9,7 @@ from worker.model.witness import Step, Witness
 # Weakest first. A join that could not be done says more than one that missed.
 _STRENGTH = ("no_match", "not_run", "inconclusive", "not_reproduced", "reproduced", "verified")
 # The probe started, and the sandbox could not give it what it needs.
-_SANDBOX_LACKS = {"missing_import", "sandbox_lost"}
+_SANDBOX_LACKS = {"missing_import", "sandbox_lost", "source_incomplete", "index_unavailable", "install_failed"}
 _FAILED = "review_failed", "The review failed before this step."
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from grounding.source import SourceError
 from sandbox.backends.choice import Unavailable, open_sandbox
 from sandbox.environment import Environment
+from sandbox.environments.installer import Installer
 from sandbox.probe import Unreadable
 from sandbox.probe.reading import read_probe
 from sandbox.proof import Place, Reproduction
@@ -13,6 +14,7 @@ from worker.formats.proof import Evidence, StoredProof
 from worker.model.errors import BadInput, Unfinished
 from worker.model.result import Replay
 from worker.model.witness import Witness
+from worker.model.work import Installing
 from worker.pipeline import outcomes
 from worker.pipeline.scene import Scene
 from worker.sources.checkout import Checkout
@@ -20,23 +22,28 @@ from worker.sources.checkout import Checkout
 _OR_ELSE = "replay it where it ran, or pass `--any-image`"
 
 
-def replay(proof: StoredProof, checkout: Checkout, *, any_image: bool = False) -> Replay:
+def replay(
+    proof: StoredProof, checkout: Checkout, *, any_image: bool = False, installing: Installing = Installing()
+) -> Replay:
     stored = proof.evidence
     try:
-        again = _run(proof, _same_source(stored, checkout), any_image)
+        again = _run(proof, _same_source(stored, checkout), any_image, installing)
     except SourceError as error:
         raise BadInput("source_unreadable", str(error)) from None
-    if again.code == "image_missing" and not any_image:
-        raise Unfinished(again.code, f"This engine lacks the proof's image {stored.image_digest}; {_OR_ELSE}.")
+    if again.code in ("image_missing", "image_needs_docker") and not any_image:
+        lacked = f"environment {stored.environment.name}" if stored.environment else f"image {stored.image_digest}"
+        raise Unfinished("image_missing", f"This engine lacks the proof's {lacked}; {_OR_ELSE}.")
     author = {} if stored.written_by == "reviewer" else {"written_by": stored.written_by}
     witness = Witness("reproduction", again.outcome, again.code, again.reason, again.evidence() | author)
     if again.retry or outcomes.never_judged(witness):
         raise Unfinished(again.code, again.reason)
     setting = again.setting
+    packages = (setting.environment or {}).get("packages"), stored.environment and stored.environment.packages
     return {
         "finding": proof.finding,
         "holds": again.outcome == "reproduced",
-        "same_image": (setting.image_digest, setting.runtime) == (stored.image_digest, stored.runtime),
+        "same_image": (setting.image_digest, setting.runtime) == (stored.image_digest, stored.runtime)
+        and packages[0] == packages[1],
         "reproduction": outcomes.reproduction_from(witness),
         "evidence": witness.evidence,
     }
@@ -57,7 +64,7 @@ def _same_source(stored: Evidence, checkout: Checkout) -> Checkout:
     return checkout
 
 
-def _run(proof: StoredProof, checkout: Checkout, any_image: bool) -> Reproduction:
+def _run(proof: StoredProof, checkout: Checkout, any_image: bool, installing: Installing) -> Reproduction:
     stored = proof.evidence
     probe = read_probe(stored.probe, stored.place.path)
     if isinstance(probe, Unreadable):
@@ -66,7 +73,11 @@ def _run(proof: StoredProof, checkout: Checkout, any_image: bool) -> Reproductio
     if isinstance(backend, Unavailable):
         reason = f"The proof ran on {stored.backend}, so {_OR_ELSE}: {backend.reason}"
         raise Unfinished(backend.code, backend.reason if any_image else reason)
-    environment = None if any_image else Environment(stored.image_digest, stored.image_folder or ".")
+    installed = None if any_image else stored.environment
+    environment = None if any_image or installed else Environment(stored.image_digest, stored.image_folder or ".")
     with closing(backend):
+        scene = Scene(checkout, {".": installed.name} if installed else {})
         place = Place(**stored.place.model_dump())
-        return Scene(checkout, {}).reproduce(backend, place, probe, proof.suggestion, environment)
+        return scene.reproduce(
+            Installer(backend, installing.mode, installing.step), place, probe, proof.suggestion, environment
+        )

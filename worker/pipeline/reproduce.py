@@ -1,21 +1,26 @@
 """Run findings' probes in the sandbox."""
 
+import math
 import os
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from grounding.source import SourceError
-from sandbox.backends.choice import Backend, Choice, Unavailable, open_sandbox
+from sandbox.backends.cache import size_limit
+from sandbox.backends.choice import Choice, Unavailable, allowed_by, none_of, open_sandbox
+from sandbox.backends.store import Layer
+from sandbox.environments.installer import Installer
+from sandbox.fault import Fault
 from sandbox.probe import Probe, Search, Unreadable
 from sandbox.probe.reading import read_probe
-from sandbox.proof import Place
+from sandbox.proof import Place, Reproduction
 from worker.model.review import Case
 from worker.model.witness import Witness
-from worker.model.work import PROBES_AT_ONCE, Searching, authorship
+from worker.model.work import PROBES_AT_ONCE, Installing, Searching, authorship
 from worker.pipeline.outcomes import set_aside
 from worker.pipeline.progress import Progress
 from worker.pipeline.scene import Scene
@@ -33,12 +38,14 @@ class Attempt:
 
 
 class Prover:
-    """Opens a back end when one is first needed, and looks again for as long as there is none."""
+    """Opens a back end when it is first needed, and looks again for as long as it is not there."""
 
-    def __init__(self, choice: Choice, search_seconds: float = Searching.seconds) -> None:
+    def __init__(
+        self, choice: Choice, search_seconds: float = Searching.seconds, installing: Installing = Installing()
+    ) -> None:
         self._choice: Choice = choice
-        self._search_seconds = search_seconds
-        self._backend: Backend | None = None
+        self._search_seconds, self._installing = search_seconds, installing
+        self._installers: dict[str, Installer] = {}
         self._lock = threading.Lock()
 
     def prove(self, scene: Scene, case: Case, errand: Mapping[str, Any]) -> Attempt:
@@ -59,38 +66,61 @@ class Prover:
         if case.grounding != "matched" and (anchor["end_line"] or 0) - (anchor["line"] or 0) >= _WIDEST_PLACE:
             reason = f"The finding cites more than {_WIDEST_PLACE} lines; quote or cite the code that has the defect."
             return _not_run("range_too_wide", reason)
-        backend = self._open()
-        if isinstance(backend, Unavailable):
-            return _not_run(backend.code, backend.reason)
-        place = Place(anchor["path"], anchor["line"], anchor["end_line"], anchor["side"])
-        try:
-            if is_search:
-                proof = scene.search(backend, place, probe, case.finding, self._search_seconds)
-            else:
-                proof = scene.reproduce(backend, place, probe, case.finding.suggestion)
-        except SourceError as error:
-            return _not_run("source_unreadable", str(error))
+        place, proofs, absent = Place(anchor["path"], anchor["line"], anchor["end_line"], anchor["side"]), [], []
+        for installer in map(self._open, allowed_by(self._choice)):
+            if isinstance(installer, Unavailable):
+                absent.append(installer)
+                continue
+            try:
+                if is_search:
+                    proofs.append(scene.search(installer, place, probe, case.finding, self._search_seconds))
+                else:
+                    proofs.append(scene.reproduce(installer, place, probe, case.finding.suggestion))
+            except SourceError as error:
+                return _not_run("source_unreadable", str(error))
+            if not _another_may_serve(proofs[-1]):
+                break
+        if not proofs:
+            return _not_run("no_sandbox", none_of(absent).reason)
+        last = proofs[-1]
+        proof = proofs[0] if _another_may_serve(last) else last
         evidence = proof.evidence() | ({"written_by": "search"} if is_search else {})
         return Attempt(Witness("reproduction", proof.outcome, proof.code, proof.reason, evidence), proof.retry)
 
-    def reap(self) -> None:
-        if not isinstance(backend := self._open(), Unavailable):
+    def reap(self, unused_seconds: float | None = None) -> list[Layer]:
+        """Remove what dead workers left. With a time, also keep the cache to its size, and give what that removed."""
+        if not self._installers:
+            next((each for each in map(self._open, allowed_by(self._choice)) if isinstance(each, Installer)), None)
+        removed = []
+        for backend in [installer.backend for installer in self._installers.values()]:
             backend.reap()
-
-    def expire_images(self, seconds: float, named: Collection[str]) -> list[str]:
-        backend = self._open()
-        return [] if isinstance(backend, Unavailable) else backend.expire_images(seconds, named)
+            with suppress(Fault), backend.failures():
+                removed += backend.store.trim(size_limit(), unused_seconds) if unused_seconds else []
+        return removed
 
     def close(self) -> None:
-        if self._backend:
-            self._backend.close()
+        for installer in list(self._installers.values()):
+            installer.backend.close()
 
-    def _open(self) -> Backend | Unavailable:
+    def _open(self, name: Choice) -> Installer | Unavailable:
         with self._lock:
-            opened = self._backend or open_sandbox(self._choice)
-            if not isinstance(opened, Unavailable):
-                self._backend = opened
-            return opened
+            if name not in self._installers:
+                if isinstance(backend := open_sandbox(name), Unavailable):
+                    return backend
+                self._installers[name] = Installer(backend, self._installing.mode, self._installing.step)
+            return self._installers[name]
+
+
+def _another_may_serve(proof: Reproduction) -> bool:
+    """Each back end has a cache of its own, and only bubblewrap has this machine's compilers."""
+    lacks_packages = proof.code in ("missing_import", "index_unavailable") and not proof.setting.environment
+    return lacks_packages or proof.code in (
+        "image_missing",
+        "runtime_missing",
+        "runtime_excluded",
+        "engine_unfit",
+        "image_needs_docker",
+    )
 
 
 def reproduce_all(
@@ -100,9 +130,10 @@ def reproduce_all(
     choice: Choice,
     progress: Progress,
     search_seconds: float = 0,
+    installing: Installing = Installing(),
 ) -> None:
     """Give each errand's case its witnesses."""
-    prover, interrupted = Prover(choice, search_seconds), threading.Event()
+    prover, interrupted = Prover(choice, search_seconds, installing), threading.Event()
 
     def settle(errand: Mapping[str, Any]) -> None:
         case = cases[errand["finding"]]
@@ -121,7 +152,7 @@ def reproduce_all(
             ):
                 pass
             # With no service running, nobody else removes what a killed `check` left.
-            prover.reap()
+            prover.reap(math.inf)
         finally:
             interrupted.set()
             pool.shutdown(wait=False, cancel_futures=True)

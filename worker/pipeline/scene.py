@@ -1,50 +1,78 @@
 """What the probes of one review run on. It is made once, however many they are."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
-from sandbox.backends.interface import Backend
 from sandbox.environment import Environment
+from sandbox.environments.installer import Installer
+from sandbox.fault import Fault
 from sandbox.probe import Probe
 from sandbox.proof import Place, Reproduction, reproduce
+from sandbox.reproduction import Setting
 from worker.model.finding import Finding
 from worker.pipeline.bases import Bases
-from worker.pipeline.environment import Environments
-from worker.sources.checkout import Checkout, Snapshot
+from worker.pipeline.environment import Chosen, Environments, with_remedy
+from worker.sources.checkout import Checkout, snapshot
+
+# Each run shows one more import that fails.
+_MOST_OPTIONAL = 6
 
 
 class Scene:
+    """Its methods raise `SourceError`, and `InstallWanted` for an installer that asks first."""
+
     def __init__(self, checkout: Checkout, images: Mapping[str, str]) -> None:
-        self._tree = Snapshot(checkout.head)
+        self._tree = snapshot(checkout.head)
         self._bases = Bases(checkout.head, checkout.diff) if checkout.diff else None
         self._environments = Environments(images, checkout)
 
     def reproduce(
         self,
-        backend: Backend,
+        installer: Installer,
         place: Place,
         probe: Probe,
         suggestion: str | None,
         environment: Environment | None = None,
     ) -> Reproduction:
-        """Raises `SourceError`."""
-        environment = environment or self._environments.choose(place.path, probe.language)
         base = self._bases.of(place) if self._bases else None
-        return reproduce(backend, self._tree, place, probe, environment, suggestion=suggestion, base=base)
 
-    def search(self, backend: Backend, place: Place, probe: Probe, finding: Finding, seconds: float) -> Reproduction:
-        """Raises `SourceError`."""
+        def attempt(chosen: Environment) -> Reproduction:
+            return reproduce(installer.backend, self._tree, place, probe, chosen, suggestion=suggestion, base=base)
+
+        return attempt(environment) if environment else self._in_environment(installer, place, probe, attempt)
+
+    def search(
+        self, installer: Installer, place: Place, probe: Probe, finding: Finding, seconds: float
+    ) -> Reproduction:
         from sandbox.search import search
 
-        environment = self._environments.choose(place.path, probe.language)
         base, text = self._bases.of(place) if self._bases else None, f"{finding.title or ''}\n\n{finding.body or ''}"
-        return search(
-            backend,
-            self._tree,
-            place,
-            probe,
-            environment,
-            seconds=seconds,
-            text=text,
-            suggestion=finding.suggestion,
-            base=base,
-        )
+
+        def attempt(chosen: Environment) -> Reproduction:
+            given = installer.backend, self._tree, place, probe, chosen
+            return search(*given, seconds=seconds, text=text, suggestion=finding.suggestion, base=base)
+
+        return self._in_environment(installer, place, probe, attempt)
+
+    def _in_environment(
+        self, installer: Installer, place: Place, probe: Probe, attempt: Callable[[Environment], Reproduction]
+    ) -> Reproduction:
+        try:
+            chosen = self._environments.choose(installer, place.path, probe)
+            proof = attempt(chosen.environment)
+            for _ in range(_MOST_OPTIONAL):
+                if not (wider := self._with_optional(installer, chosen, proof)):
+                    break
+                proof = proof if wider.environment == chosen.environment else attempt(wider.environment)
+                chosen = wider
+        except Fault as fault:
+            setting = Setting(installer.backend.name)
+            return Reproduction("inconclusive", fault.code, fault.reason, place, probe, fault.retry, setting)
+        if proof.retry:
+            self._environments.forget()
+        code, reason = with_remedy(chosen, proof)
+        return replace(proof, code=code, reason=reason)
+
+    def _with_optional(self, installer: Installer, chosen: Chosen, proof: Reproduction) -> Chosen | None:
+        is_missing = proof.code == "missing_import" and proof.missing
+        return self._environments.with_optional(installer, chosen, str(proof.missing)) if is_missing else None

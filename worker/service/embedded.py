@@ -9,7 +9,7 @@ from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SEARCHES_AT_ON
 from worker.pipeline.reproduce import Prover
 from worker.service.challenger import Challenger, queues_with
 from worker.service.hand_back import hand_back_probes
-from worker.service.housekeeping import housekeeper, image_reaper
+from worker.service.housekeeping import cache_reaper, housekeeper
 from worker.service.loop import Crew, Loop
 from worker.service.runner import Runner
 from worker.service.settings import Settings
@@ -39,7 +39,7 @@ def embedded_workers(
     crew = Crew([Loop(queue, partial(work_one, queue), SWEEP_SECONDS) for queue in threads])
     with (
         reaper(settings),
-        image_reaper(settings, ledger),
+        cache_reaper(settings),
         housekeeper(settings, ledger, ends_challenges=not challenger),
         crew,
     ):

@@ -4,7 +4,7 @@ import logging
 import time
 from functools import partial
 
-from worker.ledger import purging, repositories
+from worker.ledger import purging
 from worker.ledger.database import Ledger
 from worker.pipeline.reproduce import Prover
 from worker.service.challenger import call_off_all
@@ -33,17 +33,15 @@ def housekeeper(settings: Settings, ledger: Ledger, *, ends_challenges: bool = F
     return Crew(loops)
 
 
-def image_reaper(settings: Settings, ledger: Ledger) -> Crew:
+def cache_reaper(settings: Settings) -> Crew:
     """Start it beside the reaper, in the process that runs probes: no other reaches Docker."""
     prover = Prover(settings.sandbox)
 
-    def expire() -> None:
-        with ledger.read() as connection:
-            named = repositories.all_images(connection)
-        for image in prover.expire_images(settings.cache_days * DAY, named):
-            log.info("removed the image %s, which no review has used for %g days", image, settings.cache_days)
+    def trim() -> None:
+        for layer in prover.reap(settings.cache_days * DAY):
+            log.info("removed %s from the cache", layer.key)
 
-    return Crew([Loop("images", expire, _HOUR)])
+    return Crew([Loop("cache", trim, _HOUR / 6)])
 
 
 def _purge(ledger: Ledger, days: float) -> None:

@@ -14,7 +14,7 @@ from worker.model.result import Reasoned
 from worker.model.review import Review
 from worker.model.submission import Subject
 from worker.model.witness import Witness
-from worker.model.work import SEALED, Claim, Searching, authorship
+from worker.model.work import SEALED, Claim, Installing, Searching, authorship
 from worker.pipeline.ground import Grounded, ground
 from worker.pipeline.reproduce import Prover, is_judged
 from worker.pipeline.scene import Scene
@@ -57,7 +57,7 @@ class Jobs:
         self._challenger = challenger
         self._mirrors = settings.data / "mirrors"
         self._gate = Gate(ledger)
-        self._prover = Prover(settings.sandbox, settings.search_seconds)
+        self._prover = Prover(settings.sandbox, settings.search_seconds, Installing("never"))
         self._searching = Searching(settings.search_seconds, settings.searches)
         # An engine that the operator has named is only away. Otherwise the machine may well have no sandbox.
         self._expects_engine = settings.sandbox == "docker"

@@ -1,14 +1,18 @@
 """The code that one review is about."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from grounding.diff import Diff, DiffError
 from grounding.source import Commit, Folder, Source, SourceError, UnknownRevision
 from grounding.source.git import open_repository
+from sandbox.tree import ABSENT_MODE, IGNORED_MODE, SUBMODULE_MODE, File, Listing
 from worker.model.errors import BadInput
+
+_MOST_IGNORED = 2000
+_NEVER_READ = (".pyc", ".o", ".DS_Store")
 
 
 @dataclass(frozen=True)
@@ -74,8 +78,52 @@ class Snapshot:
     def read(self, path: str) -> bytes | None:
         return self._source.read(path)
 
-    def files(self) -> Iterator[tuple[str, int, bytes]]:
+    def files(self) -> Iterator[File]:
         yield from self._source.files()
-        # The sandbox keeps these files under the digest, so they must be the ones that it names.
+        self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        """The sandbox keeps the files under the digest, so they must be the ones that it names."""
         if self._source.digest() != self.digest():
             raise SourceError("The folder changed while it was being checked; check it again, or name a commit.")
+
+
+class ListedSnapshot(Snapshot):
+    """Of a commit or a folder, which can say what it lacks and how it differs from another."""
+
+    _source: Commit | Folder
+
+    def __init__(self, source: Commit | Folder) -> None:
+        super().__init__(source)
+        # A folder may hold what was never committed.
+        self.origin = f"commit {source.repository.resolve()}" if isinstance(source, Commit) else f"folder {source.root}"
+
+    def listing(self) -> Listing:
+        self.digest()
+        return self._source.listing()
+
+    def files(self, paths: Iterable[str] | None = None) -> Iterator[File]:
+        listing = self.listing()
+        for path in listing if paths is None else paths:
+            mode = listing[path][0]
+            try:
+                yield path, mode, b"" if mode == SUBMODULE_MODE else self._source.content(path)
+            except SourceError:
+                if isinstance(self._source, Folder):
+                    raise
+                yield path, ABSENT_MODE, b""
+        self._check_unchanged()
+
+    def ignored(self) -> Iterator[File]:
+        if isinstance(self._source, Folder):
+            self.digest()
+            omitted = self._source.omitted
+            yield from ((path, SUBMODULE_MODE, b"") for path in omitted.empty_submodules)
+            # Those nearest to the top are the likeliest to be settings.
+            nearest = sorted(omitted.ignored_files, key=lambda path: path.count("/"))
+            read = [path for path in nearest if not path.endswith(_NEVER_READ)]
+            yield from ((path, IGNORED_MODE, b"") for path in read[:_MOST_IGNORED])
+
+
+def snapshot(source: Source) -> Snapshot:
+    return ListedSnapshot(source) if isinstance(source, Commit | Folder) else Snapshot(source)

@@ -15,7 +15,7 @@ from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SEARCHES_AT_ON
 from worker.service.challenger import queues_with, take_challenger
 from worker.service.embedded import reaper
 from worker.service.hand_back import HAND_BACK_SECONDS
-from worker.service.housekeeping import housekeeper, image_reaper
+from worker.service.housekeeping import cache_reaper, housekeeper
 from worker.service.readiness import migrate_when_up
 from worker.service.settings import Settings
 from worker.tasks.broker import Sweeper, make_app
@@ -76,7 +76,7 @@ def supervise(
             )
             if seals:
                 running.enter_context(reaper(settings))
-                running.enter_context(image_reaper(settings, ledger))
+                running.enter_context(cache_reaper(settings))
             if beat_file:
                 running.enter_context(heartbeat(beat_file, ledger, broker, settings.sandbox if seals else None))
             multiprocessing.connection.wait([pool.sentinel for pool in pools])

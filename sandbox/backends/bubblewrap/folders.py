@@ -1,118 +1,132 @@
-"""Trees in folders. One is written under a passing name and renamed when whole; whoever uses one holds a lock on it."""
+"""Layers in folders. A draft is renamed when it is whole; whoever writes or uses a folder holds a lock on it."""
 
 import contextlib
 import fcntl
-import hashlib
+import json
 import os
+import secrets
 import shutil
-import stat
-import tempfile
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 
-from sandbox.backends.interface import NOBODY, TREE_LIFE_SECONDS
-from sandbox.tree import Entry, Tree, entries
+from sandbox.backends.cache import NOBODY, file_name
+from sandbox.backends.store import Description, Layer, Store
+from sandbox.tree import Entry
 
-_LOADING = "loading-"
-
-
-def default_store() -> Path:
-    # Root's TMPDIR is often closed to the user that root's sandboxes run as.
-    return Path("/tmp" if os.geteuid() == 0 else tempfile.gettempdir(), f"prooftier-trees-{os.geteuid()}")
+_DRAFT = "draft-"
+# In a layer's folder: what is mounted, and its description, which no sandbox sees.
+_CONTENT, _DESCRIPTION = "content", "layer.json"
 
 
-class Folders:
-    def __init__(self, store: Path) -> None:
-        self._store = store
-        self._loading = threading.Lock()
+class Folders(Store):
+    """A location is a path from `root`. A draft's changes when it is kept."""
 
-    def prepare(self) -> None:
-        """Raises OSError. The name is foreseeable, so another user may have been there first."""
-        self._store.mkdir(mode=0o700, exist_ok=True)
-        found = self._store.lstat()
-        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o027:
-            raise PermissionError(f"{self._store} is not this user's private folder")
+    @property
+    def root(self) -> Path:
+        root = self.cache.folder("layers")
         if os.geteuid() == 0:
-            os.chown(self._store, 0, NOBODY)
-            self._store.chmod(0o710)
+            os.chown(root, 0, NOBODY)
+            root.chmod(0o710)
+        return root
+
+    def layers(self, key: str | None = None) -> list[Layer]:
+        found = []
+        for folder in self.root.glob(f"{file_name(key)}+*" if key else "*+*"):
+            with contextlib.suppress(FileNotFoundError):  # It has just been removed.
+                stored = json.loads((folder / _DESCRIPTION).read_bytes())
+                description = Description(**stored["description"])
+                found.append(Layer(stored["key"], f"{folder.name}/{_CONTENT}", stored["created"], description))
+        return found
 
     @contextlib.contextmanager
-    def holding(self, tree: Tree) -> Iterator[Path]:
-        self.prepare()
-        folder = self._store / hashlib.sha256(tree.digest().encode()).hexdigest()
+    def draft(self, key: str) -> Iterator["_Draft"]:
         with contextlib.ExitStack() as held:
-            if not self._hold(folder, held):
-                with self._loading:
-                    while not self._hold(folder, held):
-                        self._load(tree, folder)
-            yield folder
+            with _locked(self.root, fcntl.LOCK_SH):
+                folder = self.root / f"{_DRAFT}{secrets.token_hex(8)}"
+                folder.mkdir()
+                held.enter_context(_locked(folder, fcntl.LOCK_SH))
+            held.callback(_delete, folder)
+            folder.chmod(0o755)
+            _create(folder, Entry("folder", _CONTENT))
+            yield _Draft(key, folder)
 
-    def discard(self, folder: Path) -> None:
-        """It loses its name first, so that a reaper that is killed leaves no half of a tree under that name."""
-        with contextlib.suppress(OSError):
-            shutil.rmtree(folder.rename(self._store / f"{_LOADING}{os.urandom(8).hex()}"))
+    @contextlib.contextmanager
+    def using(self, location: str) -> Iterator[None]:
+        """Raises FileNotFoundError if it has been removed."""
+        folder = (self.root / location).parent
+        with _locked(folder, fcntl.LOCK_SH):
+            folder.stat()  # That may have happened while the lock was awaited.
+            yield
 
-    def reap(self) -> int:
-        removed = 0
-        with contextlib.suppress(OSError):
-            self.prepare()
-            # No loader is between making its folder and locking it while this is held.
-            with _locked(self._store, fcntl.LOCK_EX):
-                folders = list(self._store.iterdir())
-            for folder in folders:
-                with contextlib.suppress(OSError):
-                    if folder.name.startswith(_LOADING) or time.time() - folder.stat().st_mtime > TREE_LIFE_SECONDS:
-                        with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                            self.discard(folder)
-                            removed += 1
-        return removed
+    def remove(self, layer: Layer) -> bool:
+        return self._remove((self.root / layer.location).parent)
 
-    @staticmethod
-    def _hold(folder: Path, held: contextlib.ExitStack) -> bool:
-        try:
-            descriptor = held.enter_context(_locked(folder, fcntl.LOCK_SH))
-            # A reaper may have taken it away while the lock was awaited.
-            return os.path.samestat(os.fstat(descriptor), folder.stat())
-        except FileNotFoundError:
-            return False
+    def reap_drafts(self) -> int:
+        # No process is between making its draft and locking it while this is held.
+        with _locked(self.root, fcntl.LOCK_EX):
+            drafts = list(self.root.glob(f"{_DRAFT}*"))
+        return sum(map(self._remove, drafts))
 
-    def _load(self, tree: Tree, folder: Path) -> None:
-        with contextlib.ExitStack() as held:
-            with _locked(self._store, fcntl.LOCK_SH):
-                staging = Path(tempfile.mkdtemp(prefix=_LOADING, dir=self._store))
-                held.enter_context(_locked(staging, fcntl.LOCK_SH))
-            held.callback(shutil.rmtree, staging, ignore_errors=True)
-            staging.chmod(0o755)
-            _create(staging, Entry("folder", "repository"))
-            for entry in entries(tree):
-                _create(staging / "repository", entry)
-            _create(staging, Entry("file", "complete", 0o644))
-            try:
-                staging.rename(folder)
-            except OSError:
-                if not folder.is_dir():  # Otherwise another process loaded the same tree first.
-                    raise
+    def _remove(self, folder: Path) -> bool:
+        """It loses its name first, so that a process that is killed leaves no half of a layer under that name."""
+        with contextlib.suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            _delete(folder.rename(self.root / f"{_DRAFT}{secrets.token_hex(8)}"))
+            return True
+        return False
+
+
+class _Draft:
+    def __init__(self, key: str, folder: Path) -> None:
+        self._key, self._folder = key, folder
+        self.location = f"{folder.name}/{_CONTENT}"
+
+    def write(self, entries: Iterable[Entry]) -> int:
+        return sum(_create(self._folder / _CONTENT, entry) for entry in entries)
+
+    def take(self, folder: Path) -> None:
+        folder.rename(self._folder / _CONTENT)
+
+    def keep(self, description: Description) -> Layer:
+        stored = {"key": self._key, "created": (created := time.time()), "description": asdict(description)}
+        (self._folder / _DESCRIPTION).write_text(json.dumps(stored))
+        name = f"{file_name(self._key)}+{secrets.token_hex(4)}"
+        self._folder.rename(self._folder.with_name(name))
+        return Layer(self._key, f"{name}/{_CONTENT}", created, description)
 
 
 @contextlib.contextmanager
-def _locked(folder: Path, how: int) -> Iterator[int]:
+def _locked(folder: Path, how: int) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, how)
-        yield descriptor
+        yield
     finally:
         os.close(descriptor)
 
 
-def _create(root: Path, entry: Entry) -> None:
+def _create(root: Path, entry: Entry) -> int:
     path = root / entry.path
     if entry.kind == "link":
         path.symlink_to(os.fsdecode(entry.content))
-        return
-    if entry.kind == "folder":
+    elif entry.kind == "folder":
         path.mkdir()
     else:
         path.write_bytes(entry.content)
-    path.chmod(entry.mode)
+    if entry.kind != "link":
+        path.chmod(entry.mode)
+    if os.geteuid() == 0:
+        os.lchown(path, NOBODY, NOBODY)
+    return len(entry.content)
+
+
+def _delete(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        # A package may leave folders that their owner cannot write to.
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                if not path.is_symlink():
+                    path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

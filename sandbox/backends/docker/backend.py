@@ -3,25 +3,34 @@
 import contextlib
 import hashlib
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from docker import APIClient
 from docker.errors import APIError
+from docker.types import Mount
 
 from sandbox import limits
-from sandbox.backends.docker import expiry, labels
+from sandbox.backends import interface, remedies
+from sandbox.backends.cache import Cache
+from sandbox.backends.docker import labels
 from sandbox.backends.docker.attachment import Attachment
+from sandbox.backends.docker.building import network_mode
 from sandbox.backends.docker.container import Setup, create_sealed
 from sandbox.backends.docker.engine import ENGINE_ERRORS, connect, explanation
-from sandbox.backends.docker.image import Image, choose_image, own_image
+from sandbox.backends.docker.image import choose_image, own_image
 from sandbox.backends.docker.kit import KIT_MOUNT, KIT_PROGRAMS, KIT_PYTHON, Kit
 from sandbox.backends.docker.node_modules import NodeModules, survey_arguments
+from sandbox.backends.docker.overlay import with_overlay
 from sandbox.backends.docker.volumes import Volumes
-from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Job, Seal, Unavailable
+from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Build, Job, Seal, Unavailable
+from sandbox.backends.store import Store
+from sandbox.backends.trees import Held, Trees
+from sandbox.environment import Environment
 from sandbox.fault import Fault
-from sandbox.tree import Tree, entries
+from sandbox.tree import LACKING_MOUNT, Tree, entries
 
 # A worker starts a probe's container as soon as it is made, and removes it as soon as it ends.
 STILL_SECONDS = 20
@@ -34,48 +43,121 @@ def open_docker() -> "DockerBackend | Unavailable":
 
 class DockerBackend:
     name = "docker"
+    has_system = False
 
     def __init__(self, api: APIClient) -> None:
-        self._api, self._volumes = api, Volumes(api)
+        self._api = api
+        self.store: Store = Volumes(api, Cache())
+        self.has_overlay = True
+        self._trees = Trees(self.store)
         self._running: set[str] = set()
         self._still_since: dict[str, float] = {}
+
+    @cached_property
+    def _engine(self) -> dict[str, Any]:
+        return dict(self._api.info())
+
+    def architecture(self) -> str:
+        return {"amd64": "x86_64", "arm64": "aarch64"}.get(said := str(self._engine["Architecture"]), said)
+
+    @contextlib.contextmanager
+    def failures(self) -> Iterator[None]:
+        try:
+            yield
+        except ENGINE_ERRORS as error:
+            self._check_fit(str(error))
+            reason = f"Docker could not start the sandbox ({explanation(error)}); run `prooftier doctor`."
+            raise Fault("engine_failed", reason, retry=True) from None
+        except Fault as fault:
+            self._check_fit(fault.reason)
+            raise
+
+    def _check_fit(self, said: str) -> None:
+        with contextlib.suppress(*ENGINE_ERRORS):
+            if "not permitted" in said and (remedy := remedies.for_docker(self._engine["DockerRootDir"], said)):
+                raise Fault("engine_unfit", f"This Docker engine cannot seal a container; {remedy}.") from None
 
     @contextlib.contextmanager
     def seal(self, tree: Tree, job: Job) -> Iterator[Seal]:
         with contextlib.ExitStack() as leaving:
+            with self.failures():
+                setup, held = self._set_up(tree, job)
+                lower = [held.layer.location, *filter(None, [job.environment.under_tree])]
+                attachment, is_overlay = leaving.enter_context(self._started_on(setup, lower, job))
+            is_image = job.environment.named or not job.environment.layers
+            name, digest = (setup.image.name, setup.image.id) if is_image else (None, None)
+            workspace = interface.workspace(len(lower), held.changes(), is_overlay=is_overlay)
             try:
-                setup = self._set_up(tree, job)
-                attachment = leaving.enter_context(self._started(setup, job.arguments, job.seconds))
-            except ENGINE_ERRORS as error:
-                reason = f"Docker could not start the sandbox ({explanation(error)}); run `prooftier doctor`."
-                raise Fault("engine_failed", reason, retry=True) from None
-            try:
-                yield Seal(attachment, setup.image.name, setup.image.id, job.environment.remedy_in(setup.image.name))
+                yield Seal(attachment, name, digest, workspace)
                 attachment.hang_up()
             except Fault as fault:
+                self._check_fit(fault.reason)
                 if fault.code == "tree_lost":
-                    self._volumes.disown(setup.volumes[MOUNT])
+                    leaving.close()
+                    self.store.remove(held.layer)
                 raise
 
-    def _set_up(self, tree: Tree, job: Job) -> Setup:
-        image = choose_image(self._api, job)
-        expiry.note_use(self._api, image)
-        bare = self._with_kit(image) if job.needs_node and not image.has_kit else Setup(image)
-        digest, content = tree.digest(), entries(tree)
-        # The language's own image has no packages, so there the tree's plain volume serves.
-        if job.needs_node and (image.workdir != "/" or not image.has_kit):
-            modules = NodeModules(image.workdir, job.environment.folder, lambda order: self._survey(bare, order))
-            digest = hashlib.sha256(ascii((digest, image.id, modules.folder)).encode()).hexdigest()
-            content = modules.added_to(content)
-        volumes = {**bare.volumes, MOUNT: self._volumes.holding(digest, content, image.id)}
-        if job.tools:
-            volumes[TOOLS_MOUNT] = self._volumes.holding(job.tools.digest(), entries(job.tools), image.id)
-        return replace(bare, volumes=volumes, scratch_bytes=job.scratch_bytes, memory_bytes=job.memory_bytes)
+    @contextlib.contextmanager
+    def build(self, build: Build) -> Iterator[Attachment]:
+        network = network_mode(self._api, on_loopback=build.on_loopback) or "default" if build.online else "none"
+        setup = replace(
+            self._in_image(build.environment, "python", online=build.online),
+            scratch={"/tmp": limits.INSTALL_SCRATCH_BYTES},
+            writable=[Mount(*mount, no_copy=True) for mount in build.drafts.items()],
+            memory_bytes=limits.INSTALL_MEMORY_BYTES,
+            processes=limits.INSTALL_PROCESSES,
+            network=network,
+            kind="build",
+        )
+        with self._started(setup, build.arguments, limits.INSTALL_SECONDS) as attachment:
+            yield attachment
+            attachment.hang_up()
 
-    def _with_kit(self, image: Image) -> Setup:
-        kit = Kit(self._api, own_image(self._api, "javascript").id)
-        volume = self._volumes.holding(kit.digest(), kit.entries(), image.id)
-        return Setup(image, KIT_PYTHON, {KIT_MOUNT: volume}, {"PATH": f"{KIT_PROGRAMS}:{image.search_path}"})
+    def _in_image(self, environment: Environment, language: str, *, online: bool = False) -> Setup:
+        image, volumes = choose_image(self._api, environment, language), dict(environment.layers)
+        if volumes and not environment.named and not online:
+            volumes["/etc"] = interface.etc_layer(self.store).location
+        variables = {**environment.variables, "PATH": interface.search_path(environment, image.search_path)}
+        return Setup(image, volumes=volumes, variables=variables)
+
+    def _set_up(self, tree: Tree, job: Job) -> tuple[Setup, Held]:
+        setup = self._in_image(job.environment, job.language)
+        image = setup.image
+        if job.needs_node and not image.has_kit:
+            kit = Kit(self._api, own_image(self._api, "javascript").id)
+            volumes = {KIT_MOUNT: self._trees.layer(kit.digest(), kit.entries()).location}
+            setup = Setup(image, KIT_PYTHON, volumes, {"PATH": f"{KIT_PROGRAMS}:{image.search_path}"})
+        # The language's own image has no packages, so there the plain tree serves.
+        if job.needs_node and (image.workdir != "/" or not image.has_kit):
+            modules = NodeModules(image.workdir, job.environment.folder, partial(self._survey, setup))
+            digest = hashlib.sha256(ascii((tree.digest(), image.id, modules.folder)).encode()).hexdigest()
+            held = self._trees.extended(tree, digest, modules.added_to(entries(tree)))
+        else:
+            held = self._trees.holding(tree)
+        tools = {TOOLS_MOUNT: self._trees.holding(job.tools).layer.location} if job.tools else {}
+        scratch = {"/tmp": job.scratch_bytes, LACKING_MOUNT: limits.SCRATCH_BYTES}
+        return replace(setup, volumes={**tools, **setup.volumes}, scratch=scratch, memory_bytes=job.memory_bytes), held
+
+    @contextlib.contextmanager
+    def _started_on(self, setup: Setup, lower: list[str], job: Job) -> Iterator[tuple[Attachment, bool]]:
+        """With the tree as an overlay, or as a copy on an engine that cannot mount one."""
+        layers = {interface.LOWER_MOUNT.format(number): name for number, name in enumerate(lower)}
+        setup, attachment = replace(setup, volumes={**setup.volumes, **layers}), None
+        with contextlib.ExitStack() as leaving:
+            try:
+                if self.has_overlay:
+                    overlaid = leaving.enter_context(with_overlay(self._api, setup, lower, job.seconds))
+                    attachment = leaving.enter_context(self._started(overlaid, job.arguments, job.seconds))
+            except APIError as error:
+                if "overlay" not in str(error):
+                    raise
+                self.has_overlay = False
+            if attachment:
+                yield attachment, True
+                return
+            room = interface.room_for_copy(self.store, lower)
+            copying = replace(setup, scratch={**setup.scratch, MOUNT: room}, memory_bytes=setup.memory_bytes + room)
+            yield leaving.enter_context(self._started(copying, job.arguments, job.seconds)), False
 
     def _survey(self, setup: Setup, order: object) -> dict[str, Any]:
         with self._started(setup, survey_arguments(), limits.GRACE_SECONDS) as attachment:
@@ -101,7 +183,8 @@ class DockerBackend:
         except APIError as error:
             if KIT_MOUNT in setup.volumes and KIT_MOUNT in str(error):
                 # The volume was emptied, so the next attempt must load it again.
-                self._volumes.disown(setup.volumes[KIT_MOUNT])
+                self._remove(container)
+                self.store.discard(each for each in self.store.layers() if each.location == setup.volumes[KIT_MOUNT])
             elif "executable file not found" in str(error):
                 raise setup.image.lacking("python3", only_for="javascript") from None
             raise
@@ -122,7 +205,7 @@ class DockerBackend:
             for container in containers:
                 unwanted = container["Id"] in still or labels.is_abandoned(container["Labels"])
                 removed += unwanted and self._remove(container["Id"])
-            removed += self._volumes.reap()
+            removed += self.store.reap_drafts()
         return removed
 
     def _long_still(self, containers: Sequence[dict[str, Any]]) -> set[str]:
@@ -131,14 +214,9 @@ class DockerBackend:
         self._still_since = {
             each["Id"]: since.get(each["Id"], now)
             for each in containers
-            if each["State"] in ("created", "exited", "dead") and each["Labels"][labels.KIND] == "probe"
+            if each["State"] in ("created", "exited", "dead") and each["Labels"][labels.KIND] != "loader"
         }
         return {container for container, first in self._still_since.items() if now - first >= STILL_SECONDS}
-
-    def expire_images(self, seconds: float, named: Collection[str]) -> list[str]:
-        with contextlib.suppress(*ENGINE_ERRORS):
-            return expiry.expire(self._api, seconds, named)
-        return []
 
     def close(self) -> None:
         for container in list(self._running):

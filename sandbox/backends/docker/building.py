@@ -13,6 +13,7 @@ from docker import APIClient
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.engine import ENGINE_ERRORS
 from sandbox.backends.docker.image import find_image
+from sandbox.environments.indexes import without_logins
 from sandbox.fault import Fault, brief
 
 LOCAL_BASE = "prooftier-base"
@@ -21,7 +22,7 @@ _REGISTRY_SECONDS = 8
 
 def choose_base(api: APIClient, official: str, say: Callable[[str], None], local: str = LOCAL_BASE) -> str:
     """`official` is a Debian image whose tag starts with its suite."""
-    if find_image(api, official) or _pull(api, official, say):
+    if find_image(api, official) or pull(api, official, say):
         return official
     suite = official.rpartition(":")[2].partition("-")[0]
     say(f"{official} cannot be pulled, so the local image {local}:{suite} is the base.")
@@ -62,16 +63,12 @@ def build_image(
             complaint = [complaint, *re.findall(r"(?m)^E: .*", said)][-1]
             image = event.get("aux", {}).get("ID", image)
             if "error" in event:
-                said = brief(without_credentials(complaint or event["error"]), 240)
+                said = brief(without_logins(complaint or event["error"]), 240)
                 remedy = "check that the base image exists, is Debian's, and reaches its package mirror and npm"
                 raise Fault("build_failed", f"The build failed ({said}); {remedy}, with `--ca-bundle` behind a proxy.")
     finally:
         _remove_stages(api, steps)
     return image
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def _remove_stages(api: APIClient, steps: list[str]) -> None:
@@ -82,7 +79,7 @@ def _remove_stages(api: APIClient, steps: list[str]) -> None:
                 api.remove_image(step, noprune=True)
 
 
-def _pull(api: APIClient, image: str, say: Callable[[str], None]) -> bool:
+def pull(api: APIClient, image: str, say: Callable[[str], None]) -> bool:
     # A pull has no timeout, so a short question to the registry goes first.
     patience, api.timeout = api.timeout, _REGISTRY_SECONDS
     try:

@@ -7,33 +7,42 @@ from docker import APIClient
 from docker.types import LogConfig, Mount
 
 from sandbox import limits
+from sandbox.backends.cache import NOBODY
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.image import Image
-from sandbox.backends.interface import ENVIRONMENT, NOBODY
+from sandbox.backends.interface import ENVIRONMENT
 
 # Allows for the clocks of two workers that share an engine.
 _CLOCK_SLACK_SECONDS = 300
+# Podman makes these writable in a container with a read-only root, and so they would last from run to run.
+_WRITABLE_IN_PODMAN = ("/var/tmp", "/run")
 
 
 @dataclass(frozen=True)
 class Setup:
     image: Image
     python: Sequence[str] = ("python3",)
-    # Each volume's name by where it is mounted.
+    # Each volume's name by where it is mounted, read-only.
     volumes: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
-    scratch_bytes: int = limits.SCRATCH_BYTES
+    # The size of each folder that is in memory.
+    scratch: Mapping[str, int] = field(default_factory=lambda: {"/tmp": limits.SCRATCH_BYTES})
+    writable: Sequence[Mount] = ()
     memory_bytes: int = limits.HARD_MEMORY_BYTES
+    processes: int = limits.HARD_PROCESSES
+    network: str = "none"
+    kind: str = "probe"
 
 
 def create_sealed(api: APIClient, setup: Setup, arguments: Sequence[str], seconds: float) -> str:
-    scratch = f"rw,exec,nosuid,nodev,mode=1777,size={setup.scratch_bytes}"
+    scratch = {folder: f"rw,exec,nosuid,nodev,mode=1777,size={size}" for folder, size in setup.scratch.items()}
     # A VOLUME in the image would be writable, without limit, and kept from run to run.
-    declared = dict.fromkeys(setup.image.config.get("Volumes") or (), "ro")
-    # Should the volume vanish just now, the engine makes an empty one: the harness notices, and this has it reaped.
-    expired = {**labels.owned("tree", 0), labels.TREE: ""}
+    closed = dict.fromkeys((*_WRITABLE_IN_PODMAN, *(setup.image.config.get("Volumes") or ())), "ro")
+    # Should a volume vanish just now, the engine makes an empty one: the harness notices, and this has it reaped.
+    expired = {**labels.owned("layer", 0), labels.LAYER: ""}
+    layers = [Mount(*mount, read_only=True, no_copy=True, labels=expired) for mount in setup.volumes.items()]
     host = api.create_host_config(
-        network_mode="none",
+        network_mode=setup.network,
         read_only=True,
         cap_drop=["ALL"],
         security_opt=["no-new-privileges"],
@@ -41,10 +50,10 @@ def create_sealed(api: APIClient, setup: Setup, arguments: Sequence[str], second
         init=False,
         mem_limit=setup.memory_bytes,
         memswap_limit=setup.memory_bytes,
-        pids_limit=limits.HARD_PROCESSES,
+        pids_limit=setup.processes,
         shm_size=limits.SCRATCH_BYTES,
-        tmpfs={**declared, "/tmp": scratch},
-        mounts=[Mount(*mount, read_only=True, no_copy=True, labels=expired) for mount in setup.volumes.items()],
+        tmpfs={**closed, **scratch},
+        mounts=[*layers, *setup.writable],
         log_config=LogConfig(type="none"),
     )
     created = api.create_container(
@@ -53,15 +62,16 @@ def create_sealed(api: APIClient, setup: Setup, arguments: Sequence[str], second
         command=list(arguments),
         user=f"{NOBODY}:{NOBODY}",
         working_dir="/",
-        hostname="sandbox",
+        hostname=None if setup.network == "host" else "sandbox",
         environment={**ENVIRONMENT, **setup.variables},
         use_config_proxy=False,
         # Not detached, so the engine closes the input when the worker's connection ends, and the harness exits.
         stdin_open=True,
         detach=False,
-        network_disabled=True,
+        # This starts a third faster than the network `none`, but then the engine writes no /etc/hosts.
+        network_disabled="/etc" in setup.volumes,
         healthcheck={"test": ["NONE"]},
-        labels=labels.owned("probe", seconds + _CLOCK_SLACK_SECONDS),
+        labels=labels.owned(setup.kind, seconds + _CLOCK_SLACK_SECONDS),
         host_config=host,
     )
     return str(created["Id"])

@@ -3,19 +3,26 @@
 The set-up depends on the image's own settings and never on its name, so a replay by id is set up as the proof was.
 """
 
+import io
+import tarfile
 from dataclasses import dataclass
 from typing import Any
 
 from docker import APIClient
 from docker.errors import ImageNotFound
 
+from sandbox.backends.cache import NOBODY
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.engine import image_name, inspect_image
-from sandbox.backends.interface import Job
+from sandbox.backends.interface import ETC, SYSTEM_MOUNT
+from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
 from sandbox.languages.names import RUNNABLE
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_EMPTY = "prooftier-empty:1"
+# In that image, a folder of the sandbox's user.
+DRAFT_FOLDER = "/draft"
 
 
 @dataclass(frozen=True)
@@ -55,10 +62,9 @@ def find_image(api: APIClient, name: str) -> Image | None:
     return Image(name, found["Id"], found.get("Config") or {})
 
 
-def choose_image(api: APIClient, job: Job) -> Image:
-    named, built = job.environment.named, job.environment.built
-    if named is None:
-        return (find_image(api, built) if built else None) or own_image(api, RUNNABLE[job.language])
+def choose_image(api: APIClient, environment: Environment, language: str) -> Image:
+    if (named := environment.named) is None:
+        return empty_image(api) if environment.layers else own_image(api, RUNNABLE[language])
     if image := find_image(api, named):
         return image
     if named.startswith("sha256:"):
@@ -72,3 +78,27 @@ def own_image(api: APIClient, language: str) -> Image:
         return image
     reason = f"The image {image_name(language)} is not built; run `prooftier images build {language}`."
     raise Fault("image_missing", reason)
+
+
+def empty_image(api: APIClient) -> Image:
+    """What layers are mounted on. It holds a few links and names, so it needs no registry and no build."""
+    if image := find_image(api, _EMPTY):
+        return image
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+
+        def add(path: str, kind: bytes, content: bytes = b"", target: str = "", owner: int = 0) -> None:
+            member = tarfile.TarInfo(path)
+            member.type, member.mode, member.size, member.linkname = kind, 0o755, len(content), target
+            member.uid = member.gid = owner
+            tar.addfile(member, io.BytesIO(content))
+
+        add(DRAFT_FOLDER[1:], tarfile.DIRTYPE, owner=NOBODY)
+        add("etc", tarfile.DIRTYPE)
+        for name, content in ETC.items():
+            add(f"etc/{name}", tarfile.REGTYPE, content)
+        for name in ("bin", "lib", "lib64"):
+            add(name, tarfile.SYMTYPE, target=f"{SYSTEM_MOUNT}/{name}")
+    repository, tag = _EMPTY.split(":")
+    api.import_image_from_data(archive.getvalue(), repository=repository, tag=tag)
+    return empty_image(api)

@@ -10,16 +10,14 @@ from functools import cache
 from pathlib import Path
 
 KIND = "prooftier.kind"
-TREE = "prooftier.tree"
+# On volumes: the key of a layer, and on its sign its description.
+LAYER = "prooftier.tree"
+DESCRIPTION = "prooftier.description"
 MACHINE = "prooftier.machine"
 PROCESS = "prooftier.process"
 EXPIRES = "prooftier.expires"
-# On images: the language whose Dockerfile made it, and how a repository's packages were installed in it.
+# On images: the language whose Dockerfile made it.
 LANGUAGE = "prooftier.language"
-RECIPE = "prooftier.recipe"
-# On the empty volumes that record when an image was used.
-IMAGE = "prooftier.image"
-USED = "prooftier.used"
 
 
 def owned(kind: str, seconds: float) -> dict[str, str]:

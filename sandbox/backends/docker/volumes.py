@@ -1,114 +1,137 @@
-"""Trees in volumes.
+"""Layers in volumes.
 
-Each loader fills a volume of its own, so no two ever write to one. Labels cannot be changed afterwards, so a second,
-empty volume is then made as the sign that the first is whole. Only a volume with its sign is used.
+Each draft is a volume of its own, so no two processes ever write to one. Labels cannot be changed afterwards, so a second,
+empty volume is then made as the sign that the first is whole. The sign holds the layer's description.
 """
 
 import contextlib
 import io
+import json
 import secrets
 import tarfile
 import tempfile
-import threading
-from collections.abc import Iterable
-from typing import IO
-from weakref import WeakValueDictionary
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
 
 from docker import APIClient
 from docker.types import Mount
 
+from sandbox import limits
+from sandbox.backends.cache import NOBODY, Cache
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.engine import ENGINE_ERRORS, idle_container
-from sandbox.backends.interface import MOUNT, TREE_LIFE_SECONDS
+from sandbox.backends.docker.image import DRAFT_FOLDER, empty_image
+from sandbox.backends.store import Description, Layer, Store
 from sandbox.tree import Entry
 
 _SIGN = "-whole"
-# A volume this near its expiry is not used again, so that no reaper takes it from under a job.
-_MARGIN_SECONDS = 1800
 # Fixed, and late enough for a zip file to hold.
 _FILE_TIME = 1_000_000_000
 _TYPES = {"folder": tarfile.DIRTYPE, "file": tarfile.REGTYPE, "link": tarfile.SYMTYPE}
 
 
-class Volumes:
-    def __init__(self, api: APIClient) -> None:
+class Volumes(Store):
+    def __init__(self, api: APIClient, cache: Cache) -> None:
+        super().__init__(cache)
         self._api = api
-        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._guard = threading.Lock()
 
-    def holding(self, digest: str, entries: Iterable[Entry], image: str) -> str:
-        """The volume of this digest. The entries are read only if there is none yet."""
-        with self._guard:
-            lock = self._locks.setdefault(digest, threading.Lock())
-        with lock:
-            return self._find(digest) or self._load(entries, digest, image)
-
-    def disown(self, name: str) -> None:
-        with contextlib.suppress(*ENGINE_ERRORS):
-            self._api.remove_volume(name + _SIGN)
-
-    def reap(self) -> int:
-        volumes, removed = self._list(labels.TREE), 0
+    def layers(self, key: str | None = None) -> list[Layer]:
+        volumes, found = self._list(f"{labels.LAYER}={key}" if key else labels.LAYER), []
         for name, marks in volumes.items():
-            expired = labels.seconds_left(marks) < 0
-            if name.endswith(_SIGN):
-                unwanted = expired and name.removesuffix(_SIGN) not in volumes
-            else:
-                unwanted = expired or (name + _SIGN not in volumes and self._was_left_unfinished(name, marks))
-            if unwanted:
-                self.disown(name)
-                with contextlib.suppress(*ENGINE_ERRORS):  # It is in use, or another reaper was quicker.
-                    self._api.remove_volume(name)
-                    removed += 1
+            if marks[labels.LAYER] and (sign := volumes.get(name + _SIGN, {}).get(labels.DESCRIPTION)):
+                created, description = json.loads(sign)
+                found.append(Layer(marks[labels.LAYER], name, created, Description(**description)))
+        return found
+
+    @contextlib.contextmanager
+    def draft(self, key: str) -> Iterator["_Draft"]:
+        draft = _Draft(self._api, key, self.cache)
+        try:
+            with draft.opened():
+                yield draft
+        finally:
+            if not draft.is_kept:
+                self._remove(draft.location)
+
+    def remove(self, layer: Layer) -> bool:
+        """The engine refuses to remove one that is mounted, and a sign without its volume stands for nothing."""
+        if removed := self._remove(layer.location):
+            self._remove(layer.location + _SIGN)
         return removed
 
-    def _was_left_unfinished(self, name: str, marks: dict[str, str]) -> bool:
-        # Its loader may have finished and exited since the list was made.
-        return labels.is_abandoned(marks) and name + _SIGN not in self._list(labels.TREE)
+    def reap_drafts(self) -> int:
+        abandoned = [name for name, marks in self._list(labels.LAYER).items() if labels.is_abandoned(marks)]
+        # Asked again, since an owner may have finished and exited while that list was read.
+        volumes = self._list(labels.LAYER) if abandoned else {}
+
+        def is_whole(name: str) -> bool:
+            return name in volumes and labels.DESCRIPTION in volumes.get(name + _SIGN, {})
+
+        return sum(self._remove(name) for name in abandoned if not is_whole(name.removesuffix(_SIGN)))
+
+    def _remove(self, name: str) -> bool:
+        with contextlib.suppress(*ENGINE_ERRORS):  # It is in use, or another process was quicker.
+            self._api.remove_volume(name)
+            return True
+        return False
 
     def _list(self, label: str) -> dict[str, dict[str, str]]:
         return {volume["Name"]: volume["Labels"] for volume in self._api.volumes({"label": label})["Volumes"] or []}
 
-    def _find(self, digest: str) -> str | None:
-        volumes = self._list(f"{labels.TREE}={digest}")
-        whole = (name for name in volumes if name + _SIGN in volumes)
-        return next((name for name in whole if labels.seconds_left(volumes[name]) > _MARGIN_SECONDS), None)
 
-    def _load(self, entries: Iterable[Entry], digest: str, image: str) -> str:
-        name = f"prooftier-tree-{digest[:16]}-{secrets.token_hex(4)}"
-        marks = {**labels.owned("tree", TREE_LIFE_SECONDS), labels.TREE: digest}
-        with tempfile.TemporaryFile() as archive:
-            _pack(entries, archive)
-            self._api.create_volume(name, labels=marks)
-            try:
-                self._fill(name, image, archive)
-            except BaseException:
-                with contextlib.suppress(*ENGINE_ERRORS):
-                    self._api.remove_volume(name)
-                raise
-        self._api.create_volume(name + _SIGN, labels=marks)
-        return name
+class _Draft:
+    def __init__(self, api: APIClient, key: str, cache: Cache) -> None:
+        self._api, self._key, self._cache = api, key, cache
+        self._marks = {**labels.owned("layer", 2 * limits.INSTALL_SECONDS), labels.LAYER: key}
+        self.location = f"prooftier-layer-{secrets.token_hex(8)}"
+        self.is_kept = False
 
-    def _fill(self, name: str, image: str, archive: IO[bytes]) -> None:
-        """Through a container of its own: the engine copies nothing into one with a read-only root."""
-        with idle_container(self._api, image, Mount(MOUNT, name, no_copy=True)) as loader:
-            self._api.put_archive(loader, MOUNT, archive)
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        """Files go in through a container. The engine gives an empty volume the owner of the folder that it covers."""
+        self._api.create_volume(self.location, labels=self._marks)
+        with idle_container(self._api, empty_image(self._api).id, Mount(DRAFT_FOLDER, self.location)) as self._loader:
+            yield
+
+    def write(self, entries: Iterable[Entry]) -> int:
+        return self._load(lambda tar: sum(_add(tar, entry) for entry in entries))
+
+    def take(self, folder: Path) -> None:
+        def pack(tar: tarfile.TarFile) -> int:
+            for child in folder.iterdir():
+                tar.add(child, child.name, filter=_owned)
+            return 0
+
+        self._load(pack)
+
+    def keep(self, description: Description) -> Layer:
+        sign = json.dumps([created := time.time(), asdict(description)])
+        self._api.create_volume(self.location + _SIGN, labels={**self._marks, labels.DESCRIPTION: sign})
+        self.is_kept = True
+        return Layer(self._key, self.location, created, description)
+
+    def _load(self, pack: Callable[[tarfile.TarFile], int]) -> int:
+        with tempfile.TemporaryFile(dir=self._cache.folder("work")) as archive:
+            with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
+                size = pack(tar)
+            archive.seek(0)
+            self._api.put_archive(self._loader, DRAFT_FOLDER, iter(lambda: archive.read(1024**2), b""))
+        return size
 
 
-def _pack(entries: Iterable[Entry], archive: IO[bytes]) -> None:
-    with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
-        _add(tar, "", Entry("folder", "repository"))
-        for entry in entries:
-            _add(tar, "repository/", entry)
-        _add(tar, "", Entry("file", "complete", 0o644))
-    archive.seek(0)
+def _owned(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid, member.gid, member.uname, member.gname = NOBODY, NOBODY, "", ""
+    return member
 
 
-def _add(tar: tarfile.TarFile, folder: str, entry: Entry) -> None:
-    member = tarfile.TarInfo(folder + entry.path)
+def _add(tar: tarfile.TarFile, entry: Entry) -> int:
+    member = _owned(tarfile.TarInfo(entry.path))
     member.type, member.mode, member.mtime = _TYPES[entry.kind], entry.mode, _FILE_TIME
     if entry.kind == "link":
         member.linkname = entry.content.decode(errors="surrogateescape")
     else:
         member.size = len(entry.content)
     tar.addfile(member, io.BytesIO(entry.content))
+    return member.size

@@ -10,6 +10,8 @@ import signal
 from .refusal import Refusal
 
 SCRATCH = ("/tmp", "/dev/shm")
+# Where the links lead that stand for what the copy of the tree lacks.
+LACKING = "/lacking"
 _PR_SET_DUMPABLE = 4
 _IPC_RMID = 0
 _libc = ctypes.CDLL(None)
@@ -55,14 +57,19 @@ def end_processes() -> None:
             os.waitpid(-1, 0)
 
 
+def clear(folder: str) -> None:
+    """A mount that any user may write to."""
+    if os.stat(folder).st_uid == os.getuid():
+        os.chmod(folder, 0o1777)
+        for name in os.listxattr(folder):
+            if name.startswith("user."):
+                os.removexattr(folder, name)
+    empty(folder)
+
+
 def clear_scratch() -> None:
     for folder in filter(os.path.isdir, (*SCRATCH, "/dev/mqueue")):
-        if os.stat(folder).st_uid == os.getuid():
-            os.chmod(folder, 0o1777)
-            for name in os.listxattr(folder):
-                if name.startswith("user."):
-                    os.removexattr(folder, name)
-        _empty(folder)
+        clear(folder)
     removers = {"shm": _libc.shmctl, "msg": _libc.msgctl, "sem": _libc.semctl}
     for kind, remove in removers.items():
         with contextlib.suppress(FileNotFoundError), open(f"/proc/sysvipc/{kind}") as file:
@@ -70,7 +77,7 @@ def clear_scratch() -> None:
                 remove(int(row.split()[1]), _IPC_RMID, _IPC_RMID)
 
 
-def _empty(folder: str) -> None:
+def empty(folder: str) -> None:
     """By changing folder, since a probe may nest folders deeper than a path or a recursion can go."""
     os.chdir(folder)
     pending = [os.listdir()]

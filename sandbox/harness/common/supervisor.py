@@ -11,6 +11,7 @@ import warnings
 from .refusal import Refusal
 from .seal import check_seal, clear_scratch
 from .watch import Watch
+from .workspace import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,25 +29,27 @@ if TYPE_CHECKING:
 
 def main(opening: dict[str, Any], prepare: Callable[[dict[str, Any], dict[str, Any], Watch], Runs]) -> None:
     warnings.simplefilter("ignore")
-    limits, order = opening["limits"], opening
+    limits, order, cited = opening["limits"], opening, None
     try:
         check_seal()
-        if not os.path.exists(opening["mount"] + "/complete"):
-            raise Refusal("tree_lost", "The sandbox's copy of the source was removed; run the probe again.", retry=True)
+        workspace = Workspace(opening["mount"], opening["workspace"], limits)
     except Refusal as refusal:
         _report(refusal.report)
         os._exit(0)
-    watch = Watch(limits)
+    watch = Watch(limits, workspace.is_full)
     while order:
         try:
             clear_scratch()
+            workspace.prepare()
             if "task" in order:
-                runs = prepare(opening, order["task"], watch)
-                _report({"runtime": runs.runtime})
+                runs, cited = prepare(opening, order["task"], watch), order["task"]["cited"]
+                report: dict[str, object] = {"runtime": runs.runtime}
             else:
-                _report(runs.run(**order))
+                report = runs.run(**order)
         except Refusal as refusal:
-            _report(refusal.report)
+            report = dict(refusal.report)
+        lacked, changed = workspace.touched(), workspace.reset(cited and cited["path"])
+        _report({"lacked": lacked} if lacked else {**report, "changed": changed})
         # A worker on another machine can vanish without its line being closed.
         line = select.select([0], [], [], limits["grace"])[0] and sys.stdin.buffer.readline().strip()
         order = json.loads(line) if line else {}

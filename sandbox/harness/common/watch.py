@@ -8,10 +8,11 @@ import select
 import signal
 import time
 
-from .seal import SCRATCH, read_status
+from .seal import LACKING, SCRATCH, read_status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _TICK_SECONDS = 0.04
@@ -43,15 +44,15 @@ class Stream:
 
 
 class Watch:
-    def __init__(self, limits: dict[str, Any]) -> None:
-        self._limits = limits
+    def __init__(self, limits: dict[str, Any], tree_is_full: Callable[[], bool]) -> None:
+        self._limits, self._tree_is_full = limits, tree_is_full
         self._wake, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
 
     def within(self, limits: dict[str, Any]) -> Watch:
         other = object.__new__(Watch)
-        other._limits, other._wake = limits, self._wake
+        other._limits, other._wake, other._tree_is_full = limits, self._wake, self._tree_is_full
         return other
 
     def follow(self, process: int, streams: list[Stream], timeout: float) -> tuple[int, str | None]:
@@ -87,8 +88,8 @@ class Watch:
         return "disk" if self._scratch_is_full() else None
 
     def _scratch_is_full(self) -> bool:
-        sizes = map(os.statvfs, SCRATCH)
-        return any(
+        sizes = map(os.statvfs, (*SCRATCH, LACKING))
+        return self._tree_is_full() or any(
             size.f_bavail == 0
             # A seal that compiles has more space than a run may use.
             or (size.f_blocks - size.f_bavail) * size.f_frsize >= self._limits["scratch"]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 PROBE_FILE = "/probe/probe.go"
 # The first that can copy a crash's trace to a file.
 _OLDEST = 23
-_WARM_CACHE, _FOLDER = "/opt/prooftier/go-cache", "/tmp/build"
+_WARM_CACHE, _FOLDER = os.environ.get("PROOFTIER_GO_CACHE", "/opt/prooftier/go-cache"), "/tmp/build"
 _VARIABLES = {
     "GOCACHE": f"{_FOLDER}/cache",
     "GOTMPDIR": _FOLDER,
@@ -38,7 +38,7 @@ _VARIABLES = {
     "GOOS": "",
     "GOARCH": "",
 }
-# The image's cache is made with the same `-gcflags`.
+# The warm cache is made with the same `-gcflags`.
 _FLAGS = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-buildvcs=false", f"-overlay={_FOLDER}/overlay.json")
 
 
@@ -112,7 +112,7 @@ class Build:
 
 
 def _link_cache() -> None:
-    """Go must be able to write to its cache, so the image's is linked into a new one."""
+    """Go must be able to write to its cache, so the warm one is linked into a new one."""
     os.makedirs(_VARIABLES["GOCACHE"])
     for folder, _, names in os.walk(_WARM_CACHE):
         own = _VARIABLES["GOCACHE"] + folder[len(_WARM_CACHE) :]

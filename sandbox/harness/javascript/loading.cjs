@@ -1,5 +1,6 @@
 // What holds for a module however it is loaded: by `require`, by `import`, or by a test framework.
 'use strict';
+const { statSync } = require('node:fs');
 const path = require('node:path');
 const { job, inRepository, noteOnce, relative } = require('./job.cjs');
 const { packageOf } = require('./packages.cjs');
@@ -26,9 +27,14 @@ function isCopy(file) {
   return inRepository(file) && (isSameName || /^\/(dist|build)\//.test(file.slice(folder.length)));
 }
 
+const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
+
 function noteLoading(file) {
   if (/^\/(tmp|dev\/shm)\//.test(file) && !file.startsWith(__dirname) && !file.endsWith('.json')) {
     noteOnce('patched', `loads code from ${file}`);
+  }
+  if (inRepository(file) && changedAt(file) > changedAt(`${job.root}/../complete`) && !file.endsWith('.json')) {
+    noteOnce('patched', `loads ${relative(file)}, which was written during the run`);
   }
   if (file === job.cited?.file) noteOnce('cited_loaded');
   else if (job.cited && isCopy(file)) noteOnce('other_copy', relative(file));

@@ -42,6 +42,8 @@ class Loading:
             self._patched("loads a module from its scratch space")
         if not self._origins.holds(real):
             return None
+        if os.stat(real).st_ctime_ns > os.stat(f"{self._origins.root}/../complete").st_ctime_ns:
+            self._patched("loads a module that was written during the run")
         if real == self._job["cited_file"]:
             return self._origins.admit(self._origins.bind(self._job["cited_code"]))
         with open(real, "rb") as file:

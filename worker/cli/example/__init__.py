@@ -1,8 +1,6 @@
 """The demo's example, and what CI and an operator would do with it."""
 
 import subprocess
-from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -12,11 +10,6 @@ from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from receipts import keys
 from receipts.signing import sign
-from sandbox.backends.choice import Choice, Unavailable, open_sandbox
-from sandbox.health import examine
-from sandbox.images.indexes import read_indexes
-from sandbox.images.request import Request
-from worker.cli.building import build_languages
 from worker.formats.submission import read_submission
 from worker.model.submission import Submission
 
@@ -40,17 +33,6 @@ def scan_and_sign(shop: Path, key_prefix: Path) -> tuple[bytes, keys.PublicKey]:
     sarif = subprocess.run(ruff, cwd=shop, stdout=subprocess.PIPE, check=True).stdout
     key = keys.read_private(keys.generate(key_prefix)[0].read_bytes())
     return sign(sarif, key, checkout=shop, repository=_REPOSITORY).envelope, key.public
-
-
-def provide_image(choice: Choice, say: Callable[[str], None]) -> None:
-    backend = open_sandbox(choice)
-    if isinstance(backend, Unavailable):
-        return
-    with closing(backend):
-        if backend.name != "docker" or examine(backend).ok:
-            return
-    say("Building the sandbox's image, once.")
-    build_languages(["python"], Request(read_indexes(), say))
 
 
 def submission(head: str) -> Submission:

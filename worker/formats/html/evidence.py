@@ -27,7 +27,13 @@ def probe_of(evidence: dict[str, Any], highlighter: Highlighter) -> Shown:
     probe = evidence["probe"]
     language = probe.get("language")
     digest = (evidence.get("image_digest") or "").removeprefix("sha256:")[:_SHORT_DIGEST]
-    setting = [evidence.get("backend"), evidence.get("image"), digest, evidence.get("runtime")]
+    setting = [
+        evidence.get("backend"),
+        evidence.get("image"),
+        digest,
+        (evidence.get("environment") or {}).get("source"),
+        evidence.get("runtime"),
+    ]
     return {
         "code": highlighter.code(program_of(probe), _LEXERS.get(language, language)),
         "expects": _expectation(probe),

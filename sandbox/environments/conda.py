@@ -1,0 +1,140 @@
+"""Runtimes and tools from conda-forge, as layers. Unpacking them runs none of their code."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox import limits
+from sandbox.backends.cache import Cache
+from sandbox.backends.interface import SYSTEM_MOUNT
+from sandbox.backends.store import Description, Draft
+from sandbox.environments.indexes import Indexes
+from sandbox.fault import Fault, brief
+
+PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+PYTHON, NODE, GO, UV, COMPILER = (f"/env/{name}" for name in ("python", "node", "go", "uv", "cc"))
+# Where a Python finds packages, if they are mounted. A sandbox with a network has them elsewhere, or their `.pth` files
+# would run there.
+PACKAGES, EXTRAS = "/env/packages", "/env/extras"
+_UNSOLVABLE = 4
+_NEVER_USED = ("conda-meta", "man", "share/doc", "share/info", "share/locale", "share/man", "lib/*.a")
+_UNCHECKED_HASH = (1).to_bytes(4, "little")
+
+
+@dataclass(frozen=True)
+class Package:
+    title: str
+    mount: str
+    # The first gives the version.
+    specs: tuple[str, ...]
+    unused: tuple[str, ...] = ()
+    # Dependencies that only unused parts need.
+    skipped: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return "runtime-1-" + self.title.lower().replace(" ", "-")
+
+
+def python(line: str) -> Package:
+    unused = (
+        "share/terminfo",
+        "lib/terminfo",
+        "lib/libpython*",
+        "lib/python*/idlelib",
+        "lib/python*/test",
+        "include/tk*",
+    )
+    return Package(f"Python {line}", PYTHON, (f"python {line}.*",), unused)
+
+
+def node(line: str) -> Package:
+    return Package(f"Node {line}", NODE, (f"nodejs {line}.*", "esbuild >=0.25"), ("lib/node_modules/npm/docs",))
+
+
+def go(line: str) -> Package:
+    unused = ("go/api", "go/doc", "go/misc", "go/test", "go/src/cmd", "go/src/**/testdata", "go/src/**/*_test.go")
+    return Package(f"Go {line}", GO, (f"go-nocgo {line}.*",), unused)
+
+
+# Its messages are read, so it keeps to one line.
+INSTALLER = Package("uv 0.12", UV, ("uv 0.12.*",), ("lib",), ("libgcc", "libstdcxx", "libgomp"))
+COMPILERS = Package(
+    "GCC 14", COMPILER, ("gcc 14.*", "gxx 14.*", "make", "sysroot_{platform} 2.28.*"), ("**/locale-archive*",)
+)
+SYSTEM = Package(
+    "A shell and git",
+    SYSTEM_MOUNT,
+    ("sysroot_{platform} 2.39.*", "bash", "coreutils", "findutils", "git", "grep", "sed", "libstdcxx", "tzdata"),
+    ("*-linux-gnu", "include", "sbin", "share/terminfo", "lib/terminfo", "bin/git-*", "bin/scalar"),
+    ("perl", "kernel-headers_{platform}", "libxcrypt"),
+)
+
+
+def install(package: Package, draft: Draft, architecture: str, cache: Cache, indexes: Indexes) -> Description:
+    if architecture not in PLATFORMS:
+        raise Fault(
+            "runtime_missing", f"No runtime is offered for {brief(architecture)}; name an image with `--image`."
+        )
+    with tempfile.TemporaryDirectory(dir=cache.folder("work")) as work:
+        prefix = Path(work, "prefix")
+        version = _unpack(package, PLATFORMS[architecture], prefix, cache, indexes)
+        if package is SYSTEM:
+            _make_system(prefix)
+        for unused in [path for pattern in (*_NEVER_USED, *package.unused) for path in prefix.glob(pattern)]:
+            shutil.rmtree(unused) if unused.is_dir() and not unused.is_symlink() else unused.unlink(missing_ok=True)
+        if package.mount == PYTHON:
+            _make_python(prefix)
+        size = sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(prefix) for name in names)
+        draft.take(prefix)
+    return Description(size, package.title, {"version": version})
+
+
+def _unpack(package: Package, platform: str, prefix: Path, cache: Cache, indexes: Indexes) -> str:
+    """In a process of its own, since the library's threads survive neither a fork nor Ctrl-C."""
+    bundle = prefix.with_name("certificates.pem")
+    bundle.write_bytes(indexes.certificates)
+    specs, skipped = (",".join(words).format(platform=platform) for words in (package.specs, package.skipped))
+    arguments = map(str, (platform, specs, skipped, prefix, package.mount, cache.folder("conda")))
+    variables = {**os.environ, **indexes.proxies, "PROOFTIER_CONDA_CHANNEL": indexes.conda}
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("rattler_install.py"), *arguments],
+            env=variables | ({"SSL_CERT_FILE": str(bundle)} if indexes.certificates else {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=limits.INSTALL_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise indexes.out_of_reach(package.title, "no answer") from None
+    if done.stdout:
+        return done.stdout.strip()
+    if done.returncode == _UNSOLVABLE:
+        raise Fault("runtime_missing", f"conda-forge has no {package.title}; name an image that has it with `--image`.")
+    raise indexes.out_of_reach(package.title, done.stderr.strip().rpartition("\n")[2])
+
+
+def _make_system(prefix: Path) -> None:
+    """The C library comes as a compiler's sysroot."""
+    [library] = prefix.glob("*-linux-gnu/sysroot/lib64")
+    (prefix / "lib/locale").mkdir(exist_ok=True)
+    for path in (*library.glob("*.so.*"), library / "locale/C.utf8"):
+        path.rename(prefix / "lib" / path.relative_to(library))
+    for link, target in (("lib64", "lib"), ("bin/sh", "bash")):
+        (prefix / link).unlink(missing_ok=True)
+        (prefix / link).symlink_to(target)
+
+
+def _make_python(prefix: Path) -> None:
+    [site] = {path.resolve() for path in prefix.glob("lib/python3*/site-packages")}
+    (site / "prooftier.pth").write_text("".join(f"import site; site.addsitedir({at!r})\n" for at in (PACKAGES, EXTRAS)))
+    # Unpacking changes the times that bytecode goes by, and no run could write it again.
+    for cached in prefix.rglob("*.pyc"):
+        with cached.open("r+b") as file:
+            file.seek(4)
+            file.write(_UNCHECKED_HASH)

@@ -1,0 +1,175 @@
+"""Go: a module cache, and for each cited package a build cache with what it imports from outside the repository."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field, replace
+
+from sandbox.backends.store import Description, Draft, Layer
+from sandbox.environment import Environment, combined
+from sandbox.environments import conda
+from sandbox.environments.builder import Builder, open_builder
+from sandbox.environments.files import Files, first_in, folder_of, leads_out, read_text, upwards, within
+from sandbox.environments.indexes import Indexes
+from sandbox.environments.installer import SUPERVISOR, Installation, Installed, Installer
+from sandbox.environments.project import Project
+from sandbox.environments.versions import KINDS, Versions
+from sandbox.fault import Fault, brief
+
+MANIFESTS = ("go.mod",)
+
+_STAGED, _BUILD_CACHE = "/tmp/project", "/env/go-cache"
+_VARIABLES = {
+    "GOMODCACHE": conda.PACKAGES,
+    "GOENV": "off",
+    "GOFLAGS": "-modcacherw",
+    "GOVCS": "*:off",
+    "CGO_ENABLED": "0",
+}
+_ASKED = re.compile(r"(?m)^\s*(?:go\s+|toolchain\s+go)1\.(\d+)")
+_FOLDER = re.compile(r"""(?m)(?:=>\s*|^\s*(?:use\s+)?)["`]?(\.\.?(?:/[^\s"`]*)?)["`]?\s*(?://.*)?$""")
+_MODULE = re.compile(r'(?m)^\s*module[\s(]+["`]?([^\s"`]+)')
+_IMPORTS = re.compile(r'(?ms)^import\s*(\(.*?^\)|[\w. ]*"[^"\n]*")')
+# What the harness and any test import.
+_ALWAYS = ("fmt", "os", "reflect", "runtime/debug", "testing", "testing/internal/testdeps", "time")
+_MOST_MODULES, _MOST_PACKAGES = 500, 2000
+
+
+@dataclass(frozen=True)
+class GoProject(Project):
+    # The go.mod, go.sum and go.work files by their paths.
+    staged: dict[str, str] = field(default_factory=dict)
+    is_vendored: bool = False
+
+
+def find(files: Files, folder: str) -> GoProject:
+    module = next(filter(None, (first_in(files, above, MANIFESTS) for above in upwards(folder))), None)
+    if module is None:
+        return GoProject(Versions("go"), files)
+    root, staged = folder_of(module), {}
+    pending = [root, *[above for above in upwards(root) if files.read(within(above, "go.work")) is not None][:1]]
+    for each in pending:
+        for path in (within(each, name) for name in ("go.mod", "go.sum", "go.work", "go.work.sum")):
+            if (text := read_text(files, path)) is not None:
+                staged[path] = text
+                named = (within(each, found) for found in _FOLDER.findall(text) if not path.endswith("sum"))
+                pending += [it for it in dict.fromkeys(named) if it not in pending and not leads_out(it)][
+                    : _MOST_MODULES - len(pending)
+                ]
+    asked = (int(line) for path, text in staged.items() if not path.endswith("sum") for line in _ASKED.findall(text))
+    is_vendored = files.read(within(root, "vendor/modules.txt")) is not None
+    return GoProject(Versions("go", hint=max(asked, default=None)), files, root, module, staged, is_vendored)
+
+
+def runtimes(project: Project) -> list[conda.Package]:
+    return [conda.go(f"1.{project.versions.lines()[0]}"), SUPERVISOR]
+
+
+def install(job: Installation) -> Installed:
+    installed = Installed(f"1.{job.project.versions.lines()[0]}", from_lock=True)
+    if not job.project.source:
+        return installed
+    try:
+        runtime = job.runtimes(*runtimes(job.project))
+    except Fault as fault:
+        if fault.code != "runtime_missing":
+            raise
+        # Go fetches a release that conda-forge does not have yet from the module proxy.
+        installed.line = f"1.{KINDS['go'].usual}"
+        runtime = job.runtimes(conda.go(installed.line), SUPERVISOR)
+    for project, indexes in job.rounds():
+        assert isinstance(project, GoProject)
+        with job.online(runtime, {conda.PACKAGES: job.draft.location}, indexes) as builder:
+            builder.write(_STAGED, project.staged)
+            builder.variables |= _VARIABLES | indexes.go
+            _download(job, builder, project, indexes, installed)
+            # Go needs only the hash of a module that it has unpacked.
+            builder.run(
+                "sh", "-c", f'find {conda.PACKAGES}/cache/download -name "*.zip" -exec truncate --size=0 {{}} +'
+            )
+            job.finish(builder, conda.PACKAGES)
+    return installed
+
+
+def _download(job: Installation, builder: Builder, project: GoProject, indexes: Indexes, installed: Installed) -> None:
+    folder = within(_STAGED, project.folder)
+    # Go checks a toolchain against the checksum database before it runs it.
+    root = builder.run("go", "env", "GOROOT", folder=folder, variables={"GOTOOLCHAIN": "auto"})
+    fetched = root.said.strip().rpartition("\n")[2]
+    installed.variables = {"GOROOT": fetched} if not root.status and fetched.startswith(conda.PACKAGES) else {}
+    if project.is_vendored:
+        return
+    command = ("sh", "-c", "go mod download -json >/tmp/modules")
+    ended = builder.run(*command, folder=folder, variables={"GOTOOLCHAIN": "auto" if installed.variables else "local"})
+    modules = json.loads("[" + builder.read("/tmp/modules").replace("}\n{", "},{") + "]")
+    errors = {each["Path"]: replace(ended, said=indexes.masked(each["Error"])) for each in modules if "Error" in each}
+    for failure in (ended, *errors.values()):
+        if failure.lacked_network:
+            raise indexes.out_of_reach("A Go module", failure.words)
+    if ended.status and not modules:
+        raise job.failure(ended.gist())
+    remedy = "check GOPROXY and run `{build}`, or else `go mod vendor`"
+    installed.missing = {
+        name: f"your proxy does not give it ({each.gist()}); {remedy}" for name, each in errors.items()
+    }
+    installed.packages = {each["Path"]: each["Version"] for each in modules if "Error" not in each}
+
+
+def mounted(installer: Installer, layer: Layer) -> Environment:
+    record = layer.description.record
+    runtime = installer.runtimes(conda.go(record["line"]), SUPERVISOR, base=record["options"]["base"])
+    toolchain = tuple(f"{root}/bin" for root in record["variables"].values())
+    modules = Environment(layers={conda.PACKAGES: layer.location}, variables={"GOMODCACHE": conda.PACKAGES})
+    return combined(replace(runtime, programs=(*toolchain, *runtime.programs)), modules)
+
+
+def with_compiled_imports(installer: Installer, environment: Environment, project: Project, folder: str) -> Environment:
+    """Go ships even its standard library as source, which every proof would otherwise compile. Compiling runs nothing."""
+    assert isinstance(project, GoProject)
+    imports = sorted({*_ALWAYS, *_outside_imports(project, folder)})
+    title = f"What {brief(folder)} imports, compiled"
+
+    def make(draft: Draft) -> Description:
+        with open_builder(installer.backend, environment, {_BUILD_CACHE: draft.location}, None) as builder:
+            builder.write(_STAGED, project.staged or {"go.mod": "module repository\n"})
+            builder.variables |= _VARIABLES | {"GOCACHE": _BUILD_CACHE, "GOPROXY": "off", "GOTOOLCHAIN": "local"}
+            # With the harness's flags. Unlike `build`, this goes on past a package that cannot be had.
+            listing = ("go", "list", "-e", "-export", "-gcflags=all=-dwarf=false", "-buildvcs=false", "-f=.", "--")
+            builder.run(*listing, *imports, folder=within(_STAGED, project.folder))
+            return Description(builder.call("contents.size", _BUILD_CACHE), title, {})
+
+    key = "compiled-" + hashlib.sha256(ascii((environment.layers, imports)).encode()).hexdigest()[:24]
+    layer = installer.layer(key, title, make, fetches=False)
+    return combined(
+        environment, Environment(layers={_BUILD_CACHE: layer.location}, variables={"PROOFTIER_GO_CACHE": _BUILD_CACHE})
+    )
+
+
+def _outside_imports(project: GoProject, folder: str) -> set[str]:
+    """Those of the package in this folder, through the repository's other packages."""
+    modules = {found[1]: folder_of(path) for path, text in project.staged.items() if (found := _MODULE.search(text))}
+    sources: dict[str, list[str]] = {}
+    for path in project.files.paths():
+        if path.endswith(".go") and not path.endswith("_test.go"):
+            sources.setdefault(folder_of(path), []).append(path)
+    outside, pending = set(), [folder]
+    for package in pending:
+        blocks = (
+            block
+            for path in sources.get(package, ())
+            for block in _IMPORTS.findall(read_text(project.files, path) or "")
+        )
+        for name in {name for block in blocks for name in re.findall(r'"([\w./~-]+)"', block)}:
+            module = max((each for each in modules if f"{name}/".startswith(f"{each}/")), key=len, default=None)
+            if module is None:
+                outside.add(name)
+            elif (own := within(modules[module], name[len(module) + 1 :])) not in pending and len(
+                pending
+            ) < _MOST_PACKAGES:
+                pending.append(own)
+    is_standard = re.compile(r"[^./]+(/|$)").match
+    return {
+        name
+        for name in outside
+        if "..." not in name and name not in ("C", "all", "std") and (is_standard(name) or not project.is_vendored)
+    }

@@ -1,0 +1,152 @@
+"""How packages are reached: the user's own indexes, proxies and certificates. These may hold credentials."""
+
+import base64
+import netrc
+import os
+import re
+import ssl
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from sandbox.environments.configuration import go_settings, npm_settings, pip_settings, uv_indexes
+from sandbox.fault import Fault, brief
+
+# The package managers' own defaults.
+PYPI, NPM, GO_PROXY = "https://pypi.org/simple", "https://registry.npmjs.org/", "https://proxy.golang.org"
+BUNDLE = "ca-bundle.crt"
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
+_NPM_LOGIN = re.compile(r"//\S+:(_authToken|_auth|username|_password)")
+_NPM_KEY = re.compile(rf"(@[\w.-]+:)?registry|{_NPM_LOGIN.pattern}|strict-ssl")
+_INDEX = re.compile(r"(?:(?P<name>[\w.-]*)=)?(?P<scheme>https?://)(?P<login>[^/]*@)?(?P<rest>(?P<host>[^/:]+)\S*)")
+_LOGIN = re.compile(r"(?<=://)([^/\s]*)@")
+_LOOPBACK = re.compile(r"[/@](localhost|127\.[\d.]+|\[::1])(?![\w.-])")
+_GO_KEYS = ("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOINSECURE")
+
+
+@dataclass(frozen=True, repr=False)
+class Indexes:
+    certificates: bytes = b""
+    proxies: dict[str, str] = field(default_factory=dict)
+    conda: str = "conda-forge"
+    # The default one first.
+    python: tuple[str, ...] = (PYPI,)
+    insecure_hosts: tuple[str, ...] = ()
+    # Named as in `.npmrc`.
+    npm: dict[str, str] = field(default_factory=lambda: {"registry": NPM})
+    # Where the npm registries send their clients for files.
+    download_hosts: tuple[str, ...] = ()
+    # Named as Go's variables.
+    go: dict[str, str] = field(default_factory=lambda: {"GOPROXY": GO_PROXY})
+
+    def variables(self, folder: str) -> dict[str, str]:
+        """For a sandbox that has `files` in this folder."""
+        trusting = dict.fromkeys(_BUNDLE_VARIABLES, f"{folder}/{BUNDLE}") if self.certificates else {}
+        return self.proxies | trusting
+
+    def files(self) -> dict[str, bytes]:
+        return {BUNDLE: self.certificates} if self.certificates else {}
+
+    def npmrc(self) -> str:
+        return "".join(f"{key}={value}\n" for key, value in self.npm.items())
+
+    def anonymous(self) -> "Indexes":
+        """A further Python index that needs a login is left out, since its refusal would end every search."""
+        return replace(
+            self,
+            python=(without_logins(self.python[0]), *(url for url in self.python[1:] if not _LOGIN.search(url))),
+            npm={key: without_logins(value) for key, value in self.npm.items() if not _NPM_LOGIN.fullmatch(key)},
+            go={key: without_logins(value) for key, value in self.go.items()},
+        )
+
+    def has_credentials(self, language: str) -> bool:
+        part = {"python": "python", "javascript": "npm", "go": "go"}[language]
+        return bool(getattr(self, part) != getattr(self.anonymous(), part))
+
+    @property
+    def secrets(self) -> list[str]:
+        """Each token and password, in the spellings that a client may write it in."""
+        found = [value for key, value in self.npm.items() if key.endswith(("_authToken", "_auth", "_password"))]
+        for login in _LOGIN.findall(" ".join(self._values)):
+            secret = login.partition(":")[2] or login.removesuffix(":")
+            found += [secret, unquote(secret), base64.b64encode(os.fsencode(unquote(login))).decode()]
+        return sorted(set(filter(None, found)), key=len, reverse=True)
+
+    def masked(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "***")
+        return without_logins(text)
+
+    def out_of_reach(self, what: str, said: str) -> Fault:
+        remedy = "check the network and your settings for the index and the proxy, and then try again"
+        if re.search(r"(?i)certificate|UnknownIssuer|SELF_SIGNED", said):
+            remedy = "name your proxy's certificates in PROOFTIER_CA_BUNDLE"
+        return Fault("index_unavailable", f"{what} could not be fetched ({brief(self.masked(said), 240)}); {remedy}.")
+
+    @property
+    def _values(self) -> tuple[str, ...]:
+        return (*self.proxies.values(), self.conda, *self.python, *self.npm.values(), *self.go.values())
+
+    @property
+    def on_loopback(self) -> bool:
+        return any(map(_LOOPBACK.search, self._values))
+
+
+def read_indexes(bundle: bytes = b"") -> Indexes:
+    """`bundle` is trusted besides what this machine and its package managers trust."""
+    import certifi
+
+    pip, npm, go = pip_settings(), npm_settings(), go_settings()
+    files = (ssl.get_default_verify_paths().cafile or certifi.where(), pip.get("cert"), npm.get("cafile"))
+    for file in dict.fromkeys((*files, *map(os.environ.get, (*_BUNDLE_VARIABLES, "PROOFTIER_CA_BUNDLE")))):
+        with suppress(OSError):
+            bundle += Path(file).read_bytes() if file else b""
+    stated = {"http_proxy": npm.get("proxy"), "https_proxy": npm.get("https-proxy"), "no_proxy": npm.get("noproxy")}
+    stated |= dict.fromkeys(("http_proxy", "https_proxy"), pip["proxy"]) if "proxy" in pip else {}
+    proxies = {
+        spelling: value
+        for name in stated
+        if (value := os.environ.get(name) or os.environ.get(name.upper()) or stated[name])
+        for spelling in (name, name.upper())
+    }
+    default, further = uv_indexes()
+    python = _urls([default or pip.get("index-url", "")]) or [PYPI]
+    # Not `direct`, which would fetch from whatever host a module names.
+    go_proxies = ",".join(_urls(re.split("[,|]", go.get("GOPROXY") or GO_PROXY))) or "off"
+    return Indexes(
+        certificates_in(bundle),
+        proxies,
+        os.environ.get("PROOFTIER_CONDA_CHANNEL") or Indexes.conda,
+        (*python, *_urls([*further, *pip.get("extra-index-url", "").split()])),
+        tuple(f"{os.environ.get('UV_INSECURE_HOST', '')} {pip.get('trusted-host', '')}".split()),
+        {"registry": NPM} | {key: value for key, value in npm.items() if _NPM_KEY.fullmatch(key) and value},
+        tuple(os.environ.get("PROOFTIER_DOWNLOAD_HOSTS", "").replace(",", " ").split()),
+        {key: go[key] for key in _GO_KEYS if go.get(key)} | {"GOPROXY": go_proxies},
+    )
+
+
+def certificates_in(bundle: bytes) -> bytes:
+    """And nothing else, since a key may be kept in the same file."""
+    return b"".join(certificate + b"\n" for certificate in dict.fromkeys(_CERTIFICATE.findall(bundle)))
+
+
+def without_logins(text: str) -> str:
+    return _LOGIN.sub("", text)
+
+
+def _urls(indexes: list[str]) -> list[str]:
+    """Folders of this machine are left out: no sandbox sees them."""
+    found = filter(None, (_INDEX.fullmatch(str(index)) for index in indexes))
+    return [index["scheme"] + (index["login"] or _login(index)) + index["rest"] for index in found]
+
+
+def _login(index: re.Match[str]) -> str:
+    """Only this index's own, and not the whole of `.netrc`."""
+    prefix = "UV_INDEX_" + re.sub(r"\W", "_", index["name"] or "").upper()
+    user, password = os.environ.get(f"{prefix}_USERNAME", ""), os.environ.get(f"{prefix}_PASSWORD", "")
+    if not password:
+        with suppress(OSError, ValueError, netrc.NetrcParseError):
+            user, _, password = netrc.netrc(os.environ.get("NETRC")).hosts.get(index["host"], ("", "", ""))
+    return f"{quote(user, safe='')}:{quote(password, safe='')}@" if password else ""

@@ -1,0 +1,162 @@
+"""How each package manager is fetched and run. None runs a script, a plugin or git."""
+
+import json
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from sandbox.backends.interface import MOUNT
+from sandbox.environments.builder import SETTINGS
+from sandbox.environments.indexes import BUNDLE, Indexes
+from sandbox.environments.javascript.project import NodeProject
+
+TOOL = "/env/tool"
+# Caches are in the draft, so that files are linked from there and not copied.
+WORK = f"{MOUNT}/.work"
+_MODULES = f"{TOOL}/node_modules"
+NPM = ("npm", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error")
+# The release of pnpm for each major version of its lock file.
+_PNPM_FOR = {"5": 7, "6": 8, "9": 10}
+# From this one on, it is a program for each platform and needs no Node.
+_NATIVE_PNPM = 12
+_CPUS = {"x86_64": "x64", "aarch64": "arm64"}
+
+
+@dataclass(frozen=True)
+class Manager:
+    # What npm installs to get it, unless it is npm.
+    package: str | None
+    command: tuple[str, ...]
+    # What makes it keep to the lock file, and what lets it resolve again.
+    frozen: tuple[str, ...]
+    loose: tuple[str, ...] = ()
+    # Where the root's manifest overrides a package's version everywhere.
+    overrides: tuple[str, ...] = ("overrides",)
+    # It runs a git dependency's scripts even when it is fetched as an archive.
+    prepares_archives: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+def manager_of(project: NodeProject, architecture: str) -> Manager:
+    lock = project.others.get(project.source or "", b"").decode(errors="replace")
+    if project.manager == "pnpm":
+        return _pnpm(project.major, lock, architecture)
+    if project.manager == "bun":
+        package = f"@oven/bun-linux-{'x64' if architecture == 'x86_64' else architecture}"
+        command = (f"{_MODULES}/{package}/bin/bun", "install", "--ignore-scripts", "--no-progress")
+        return Manager(
+            f"{package}@1", command, ("--frozen-lockfile",), variables={"BUN_INSTALL_CACHE_DIR": f"{WORK}/bun"}
+        )
+    if project.manager == "yarn" and ("__metadata:" in lock or (not lock and (project.major or 1) > 1)):
+        command = ("node", f"{_MODULES}/@yarnpkg/cli-dist/bin/yarn.js", "install", "--mode=skip-build")
+        return Manager("@yarnpkg/cli-dist@4", command, ("--immutable",), ("--no-immutable",), ("resolutions",), True)
+    if project.manager == "yarn":
+        flags = (
+            "--ignore-scripts",
+            "--ignore-engines",
+            "--non-interactive",
+            "--no-progress",
+            f"--cache-folder={WORK}/yarn",
+        )
+        return Manager(
+            "yarn@1",
+            ("node", f"{_MODULES}/yarn/bin/yarn.js", "install", *flags),
+            ("--frozen-lockfile",),
+            (),
+            ("resolutions",),
+        )
+    # The lock file does not say whether its author had npm overlook conflicts between peers.
+    return Manager(None, (*NPM, "--include=dev", "--force"), ("ci",), ("install",))
+
+
+def _pnpm(named: int | None, lock: str, architecture: str) -> Manager:
+    version = re.search(r"(?m)^lockfileVersion: ['\"]?(\d+)", lock)
+    # Releases after 10 put a document that locks pnpm itself before the project's.
+    major = _NATIVE_PNPM if lock.startswith("---") else _PNPM_FOR.get(version[1] if version else "9", _NATIVE_PNPM)
+    major = _NATIVE_PNPM if major == 10 and (named or 0) > 10 else major
+    flags = ("install", "--ignore-scripts", "--ignore-pnpmfile", "--reporter=append-only", f"--store-dir={WORK}/pnpm")
+    frozen, loose = ("--frozen-lockfile",), ("--no-frozen-lockfile",)
+    variables = {
+        f"{prefix}_config_{name}": value for prefix in ("npm", "pnpm") for name, value in _PNPM_SETTINGS.items()
+    }
+    if major < _NATIVE_PNPM:
+        return Manager(
+            f"pnpm@{major}",
+            ("node", f"{_MODULES}/pnpm/bin/pnpm.cjs", *flags),
+            frozen,
+            loose,
+            ("pnpm", "overrides"),
+            variables=variables,
+        )
+    package = f"@pnpm/exe.linux-{_CPUS[architecture]}"
+    return Manager(f"{package}@{major}", (f"{_MODULES}/{package}/pnpm", *flags), frozen, loose, (), variables=variables)
+
+
+_PNPM_SETTINGS = {
+    "strict_peer_dependencies": "false",
+    "strict_dep_builds": "false",
+    "update_notifier": "false",
+    "manage_package_manager_versions": "false",
+    "minimum_release_age": "0",
+    "confirm_modules_purge": "false",
+    "cache_dir": f"{WORK}/pnpm-cache",
+    "enable_global_virtual_store": "false",
+    "trust_lockfile": "true",
+}
+
+
+def user_settings(indexes: Indexes, gate: str) -> dict[str, str]:
+    """The files of the home folder."""
+    proxies = f"proxy={gate}\nhttps-proxy={gate}\nnoproxy=\nfetch-retries=2\nfetch-retry-mintimeout=500\nfetch-retry-maxtimeout=2000\n"
+    npm = indexes.npm
+
+    def login(registry: str) -> dict[str, object]:
+        own = {
+            key.rpartition(":")[2]: value
+            for key, value in npm.items()
+            if key.startswith("//") and f"{registry.rstrip('/')}/".partition(":")[2].startswith(key.rpartition(":")[0])
+        }
+        given = {"npmAuthToken": own.get("_authToken"), "npmAuthIdent": own.get("_auth")}
+        return {
+            "npmRegistryServer": registry,
+            **{key: value for key, value in given.items() if value},
+            "npmAlwaysAuth": any(given.values()),
+        }
+
+    yarn = {
+        **login(npm["registry"]),
+        "npmScopes": {key[1:].partition(":")[0]: login(value) for key, value in npm.items() if key.startswith("@")},
+        "httpProxy": gate,
+        "httpsProxy": gate,
+        "httpRetry": 1,
+        "unsafeHttpWhitelist": ["*"],
+        **({"httpsCaFilePath": f"{SETTINGS}/{BUNDLE}"} if indexes.certificates else {}),
+        "nodeLinker": "node-modules",
+        "enableScripts": False,
+        "enableHardenedMode": False,
+        "enableTelemetry": False,
+        "globalFolder": f"{WORK}/yarn",
+        "enableGlobalCache": True,
+        "npmMinimalAgeGate": 0,
+        "enableStrictSsl": npm.get("strict-ssl") != "false",
+    }
+    always = "always-auth=true\n" * indexes.has_credentials("javascript")
+    return {
+        ".npmrc": indexes.npmrc() + proxies + always,
+        ".yarnrc.yml": json.dumps(yarn),
+        ".yarnrc": f'registry "{npm["registry"]}"\n',
+    }
+
+
+def variables(gate: str, *, allows_git: bool) -> dict[str, str]:
+    proxies = {name: gate for each in ("http_proxy", "https_proxy") for name in (each, each.upper())}
+    # Preparing a package from git runs its scripts.
+    git = {} if allows_git else {"GIT_ALLOW_PROTOCOL": "none"}
+    return {
+        **proxies,
+        **git,
+        "no_proxy": "",
+        "NO_PROXY": "",
+        "npm_config_cache": f"{WORK}/npm",
+        "TMPDIR": posixpath.join(WORK, "tmp"),
+    }

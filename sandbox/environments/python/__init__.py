@@ -1,0 +1,28 @@
+"""Python: a folder of packages, which the runtime's Python finds at `conda.PACKAGES`."""
+
+from sandbox.backends.store import Layer
+from sandbox.environment import Environment, combined
+from sandbox.environments import conda
+from sandbox.environments.installer import Installation, Installed, Installer
+from sandbox.environments.project import Project
+from sandbox.environments.python.project import LOCKS, find
+
+__all__ = ["MANIFESTS", "find", "install", "mounted", "runtimes"]
+
+MANIFESTS = (*LOCKS, "pyproject.toml", "setup.cfg", "setup.py", "Pipfile", "requirements.txt")
+
+
+def runtimes(project: Project) -> list[conda.Package]:
+    return [conda.python(f"3.{project.versions.lines()[0]}")]
+
+
+def install(job: Installation) -> Installed:
+    from sandbox.environments.python import installing  # A review whose packages are installed needs none of it.
+
+    return installing.install(job)
+
+
+def mounted(installer: Installer, layer: Layer) -> Environment:
+    record = layer.description.record
+    runtime = installer.runtimes(conda.python(record["line"]), base=record["options"]["base"])
+    return combined(runtime, Environment(layers={conda.PACKAGES: layer.location}, programs=(f"{conda.PACKAGES}/bin",)))

@@ -1,0 +1,96 @@
+"""What a probe needs beyond its project's environment: pytest, and the optional dependencies that it imports."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import asdict
+
+from sandbox import limits
+from sandbox.backends.interface import TOOLS_MOUNT
+from sandbox.backends.store import Description, Draft, Layer
+from sandbox.environment import Environment
+from sandbox.environments import conda
+from sandbox.environments.installer import Installation, Installed, Installer, Options
+from sandbox.environments.project import Project
+from sandbox.environments.python.project import PythonProject
+from sandbox.environments.python.requirements import canonical, name_in
+from sandbox.environments.python.tools import tool_layer
+from sandbox.fault import brief
+
+# Modules whose package's name does not hold their own.
+_PACKAGE_OF = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "bson": "pymongo",
+    "crypto": "pycryptodome",
+    "cv2": "opencv-python",
+    "fitz": "pymupdf",
+    "git": "gitpython",
+    "grpc": "grpcio",
+    "mysqldb": "mysqlclient",
+    "pil": "pillow",
+    "pkg-resources": "setuptools",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "botocore": "boto3",
+}
+
+
+def likeliest(module: str, packages: Collection[str]) -> str | None:
+    """The package that provides the module, as far as names tell: no index says that `yaml` is `pyyaml`."""
+    whole, top = canonical(module), canonical(module.partition(".")[0])
+    top = _PACKAGE_OF.get(top, top)
+    tests = (
+        lambda name: name in (whole, top),
+        lambda name: name in (f"py{top}", f"{top}py") or name.startswith(f"{whole}-"),
+        lambda name: f"-{top}-" in f"-{name}-",
+    )
+    return next((name for test in tests for name in sorted(packages) if test(name)), None)
+
+
+def optional_for(project: Project, module: str) -> tuple[str, list[str]] | None:
+    """The smallest extra that has the module's package, and its rows for that package."""
+    extras = project.extras if isinstance(project, PythonProject) else {}
+    package = likeliest(module, {name_in(row) for rows in extras.values() for row in rows})
+    having = (
+        (name, [row for row in extras[name] if name_in(row) == package])
+        for name in sorted(extras, key=lambda name: len(extras[name]))
+    )
+    return next(((name, rows) for name, rows in having if rows), None)
+
+
+def extras_layer(
+    installer: Installer, packages: Layer, project: Project, base: Project | None, rows: list[str]
+) -> Layer:
+    from sandbox.environments.python.installing import install
+
+    record = packages.description.record
+    title = f"{brief(', '.join(dict.fromkeys(map(name_in, rows))))}, for {brief(project.source)}"
+    # What only the change declares is fetched with no credential.
+    is_bases = base is None or (
+        isinstance(base, PythonProject) and set(rows) <= {row for each in base.extras.values() for row in each}
+    )
+
+    def make(draft: Draft) -> Description:
+        nothing = None if is_bases else Project(project.versions, project.files)
+        job = Installation(
+            installer, draft, project, nothing, Options(base=record["options"]["base"]), limits.EXTRA_BYTES
+        )
+        installed = install(job, rows, Installed(record["line"], packages=record["packages"]))
+        return Description(job.size, title, asdict(installed))
+
+    return installer.layer(
+        "extras-" + hashlib.sha256(ascii((packages.location, rows, is_bases)).encode()).hexdigest()[:24], title, make
+    )
+
+
+def with_extras(layer: Layer) -> Environment:
+    return Environment(layers={conda.EXTRAS: layer.location}, programs=(f"{conda.EXTRAS}/bin",))
+
+
+def with_pytest(installer: Installer, packages: Layer) -> Environment:
+    """The worker's own pytest suits only the worker's Python."""
+    record = packages.description.record
+    if "pytest" in record["packages"]:
+        return Environment()
+    layer = tool_layer(installer, record["options"]["base"], record["line"], "pytest", ("pytest>=8",))
+    return Environment(layers={TOOLS_MOUNT: layer.location})

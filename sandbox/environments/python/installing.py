@@ -1,0 +1,311 @@
+"""Installs a Python project's packages with uv, leaving out each that cannot be had."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from sandbox.backends.interface import MOUNT
+from sandbox.environments import conda
+from sandbox.environments.builder import Builder, Ended
+from sandbox.environments.files import within
+from sandbox.environments.indexes import Indexes, without_logins
+from sandbox.environments.installer import Installation, Installed
+from sandbox.environments.python import locks
+from sandbox.environments.python.project import PythonProject
+from sandbox.environments.python.requirements import canonical, name_in
+from sandbox.environments.python.sources import SCRATCH, WHEELS, Sources
+from sandbox.environments.python.tools import DRAFT, compile_all, uv_install
+from sandbox.fault import brief
+
+_MOST_TRIES = 60
+_NAME = r"`?(?P<name>[A-Za-z0-9][\w.-]*)(?:\[[^]]*])?(?:\{[^}]*})?(?P<range>[<>=!~][^\s`]*)?`?"
+# How uv names a package that it cannot install.
+_CULPRITS = [
+    re.compile(pattern.replace("NAME", _NAME))
+    for pattern in (
+        r"Because (?:only .*? and )?(?:all (?:versions )?of )?NAME (?:has|have) no (?:usable )?wheels",
+        r"Wheels are required for NAME",
+        r"NAME was not found in the",
+        r"there (?:is no version|are no versions) of NAME",
+        r"Hash mismatch for NAME",
+        r"Failed to (?:download|install|read|extract)(?: and build)?:? NAME",
+        r"NAME (?:depends on|requires) Python",
+    )
+]
+
+
+class _WheelsFor(Exception):
+    """A package has wheels only for this older line, which the project runs on too."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+@dataclass
+class _Wanted:
+    # Those that the project cannot do without come first.
+    rows: list[str]
+    # The rows are complete, so nothing is resolved.
+    is_locked: bool
+    constraints: list[str] = field(default_factory=list)
+    overrides: list[str] = field(default_factory=list)
+
+
+def install(job: Installation, only: Iterable[str] = (), beside: Installed | None = None) -> Installed:
+    """With `beside`, only these rows of the project's extras, at the versions that are installed there."""
+    versions = job.project.versions
+    lines = [int(beside.line.partition(".")[2])] if beside else versions.lines()
+    while True:
+        try:
+            return _Install(job, lines, list(only), beside).run()
+        except _WheelsFor as older:
+            lines = [older.line, *(line for line in lines if line < older.line)]
+
+
+class _Install:
+    def __init__(self, job: Installation, lines: list[int], only: list[str], beside: Installed | None) -> None:
+        self._job, self._only, self._beside = job, only, beside
+        self._line = f"3.{lines[0]}"
+        self._older = [line for line in lines if line < lines[0]]
+        self._installed = Installed(self._line)
+        # Why each was not asked for. Another package may still bring it.
+        self._left_out: dict[str, str] = {}
+        self._markers = {
+            **dict.fromkeys(("python_full_version", "implementation_version"), f"{self._line}.99"),
+            "python_version": self._line,
+            "sys_platform": "linux",
+            "platform_system": "Linux",
+            "os_name": "posix",
+            "platform_machine": job.installer.backend.architecture(),
+        }
+
+    def run(self) -> Installed:
+        job = self._job
+        if not job.project.source:
+            return self._installed
+        environment = job.runtimes(conda.python(self._line), conda.INSTALLER)
+        rounds = job.rounds()
+        with job.installer.backend.store.draft("scratch") as scratch:
+            self._sources = Sources(job, environment, self._line, scratch.location)
+            for number, (project, indexes) in enumerate(rounds, 1):
+                assert isinstance(project, PythonProject)
+                self._installed.missing = {}
+                wanted = self._wanted(project)
+                with job.online(
+                    environment, {DRAFT: job.draft.location, SCRATCH: scratch.location}, indexes
+                ) as builder:
+                    builder.write(WHEELS, {".keep": b""})
+                    if number == 1:
+                        builder.call("contents.remove", f"{DRAFT}/*")  # Of a try on another line.
+                    self._install(builder, indexes, project, wanted)
+                    builder.call("contents.remove", f"{DRAFT}/.cache")
+                    if number == len(rounds):
+                        self._finish(builder, project)
+        return self._installed
+
+    def _wanted(self, project: PythonProject) -> _Wanted:
+        options = self._job.options
+        extras = [
+            name for name, rows in project.extras.items() if name in options.extras or set(rows) & set(self._only)
+        ]
+        pins = self._applying(
+            locks.pins(self._job, project, self._line, extras[:1] if self._beside else extras, self._markers)
+        )
+        asked = (row for name in options.extras for row in project.extras.get(name, ()))
+        declared = self._applying(self._only if self._beside else (*project.required, *asked, *project.development))
+        pinned = {name_in(row): _requirement(row) for row in pins}
+        overridden = set(map(name_in, project.overrides))
+        stale = {
+            name for row in declared if (name := name_in(row)) not in overridden and not _suits(row, pinned.get(name))
+        }
+        # A development group that the lock file leaves out, or that is another tool's, does not put it out of step.
+        needed = {name_in(row) for row in self._applying(project.required)}
+        self._installed.from_lock = bool(pins) and not any(name in pinned or name in needed for name in stale)
+        if pins and not stale and not self._beside:
+            return _Wanted(pins, is_locked=True)
+        kept = {name: f"{name}{each.specifier}" for name, each in pinned.items() if name not in stale and not each.url}
+        kept |= {
+            name: f"{name}=={version}" for name, version in (self._beside.packages if self._beside else {}).items()
+        }
+        addressed = [row for row in pins if _requirement(row).url and name_in(row) in set(map(name_in, declared))]
+        rows = [*addressed, *(row for row in declared if name_in(row) not in set(map(name_in, addressed)))]
+        constraints = [
+            *kept.values(),
+            *(_without_hashes(row) for row in self._applying(project.constraints) if not _requirement(row).url),
+        ]
+        return _Wanted(
+            rows, False, constraints, [row for row in self._applying(project.overrides) if not _requirement(row).url]
+        )
+
+    def _applying(self, rows: Iterable[str]) -> list[str]:
+        kept = []
+        for row in rows:
+            # uv would fill in a variable from its own, which hold credentials.
+            with contextlib.suppress(InvalidRequirement, ValueError, KeyError):
+                marker = _requirement(row).marker
+                if "${" not in row and (marker is None or marker.evaluate({**self._markers, "extra": ""})):
+                    kept.append(row)
+        return kept
+
+    def _install(self, builder: Builder, indexes: Indexes, project: PythonProject, wanted: _Wanted) -> None:
+        trusted, missing = self._job.options.trusted, self._installed.missing
+        further = [
+            url
+            for url in locks.indexes_in(project)
+            if trusted and url.rstrip("/") not in without_logins(" ".join(indexes.python))
+        ]
+        self._waiting = [] if trusted else [url for url in locks.indexes_in(project) if "//pypi.org/" not in url]
+        for row in [row for row in wanted.rows if _requirement(row).url]:
+            self._take_address(builder, indexes, wanted, row)
+        built: set[str] = set()
+        for _ in range(_MOST_TRIES):
+            lists = {
+                "requirements": [row for row in wanted.rows if name_in(row) not in missing],
+                "constraints": wanted.constraints,
+                "overrides": wanted.overrides,
+                # Another package may depend on a release of the project itself.
+                "excludes": [*filter(None, project.own.values()), *missing],
+            }
+            if not lists["requirements"]:
+                return
+            builder.write("/tmp", {f"{name}.txt": "\n".join(rows) for name, rows in lists.items()})
+            flags = [f"--{name}=/tmp/{name}.txt" for name, rows in lists.items() if rows]
+            flags += [
+                f"--find-links={WHEELS}",
+                *["--no-deps"] * wanted.is_locked,
+                *["--index-strategy=unsafe-best-match"] * bool(further),
+            ]
+            if not (ended := uv_install(builder, indexes, DRAFT, *flags, further=further)).status:
+                return
+            culprit = next(filter(None, (pattern.search(ended.words) for pattern in _CULPRITS)), None)
+            if culprit and (name := canonical(culprit["name"])) not in missing:
+                if name in built:
+                    missing[name] = f"its wheel could not be installed ({ended.gist()}); {_ELSE}"
+                elif why := self._build(builder, indexes, further, wanted, name, culprit["range"], ended):
+                    missing[name] = why
+                built.add(name)
+            else:
+                self._give_way(wanted, ended)
+        raise self._job.failure(f"over {_MOST_TRIES} of them cannot be had")
+
+    def _take_address(self, builder: Builder, indexes: Indexes, wanted: _Wanted, row: str) -> None:
+        from unearth import Link
+
+        name, url = name_in(row), str(_requirement(row).url)
+        if not url.startswith(("https://", "http://", "git+https://", "git+ssh://")):
+            self._installed.missing[name] = f"its address is no web address; {_ELSE}"
+        elif not self._job.options.trusted:
+            where = brief(without_logins(url))
+            self._installed.missing[name] = (
+                f"it comes from {where}, which is not one of your indexes; if you trust that, run `{{build}}`"
+            )
+        elif not Link(url).is_wheel:
+            wanted.rows = [name if each == row else each for each in wanted.rows]
+            if why := self._sources.build(builder, indexes, Link(url), ()):
+                self._installed.missing[name] = f"{why}; {_ELSE}"
+            elif wheels := [
+                path
+                for path in builder.call("contents.matching", f"{WHEELS}/*.whl")
+                if canonical(path.rpartition("/")[2].partition("-")[0]) == name
+            ]:
+                wanted.rows = [f"{name} @ file://{wheels[0]}" if each == name else each for each in wanted.rows]
+
+    def _build(
+        self,
+        builder: Builder,
+        indexes: Indexes,
+        further: list[str],
+        wanted: _Wanted,
+        name: str,
+        versions: str | None,
+        ended: Ended,
+    ) -> str | None:
+        """Makes a wheel of it, or says why not."""
+        own = [row for row in (*wanted.rows, *wanted.constraints) if name_in(row) == name]
+        ranges = [str(_requirement(row).specifier) for row in own if not _requirement(row).url]
+        asked = name + ",".join(filter(None, ranges or [(versions or "").rstrip(",.")]))
+        if not re.search(r"wheels|Python", ended.words) or not (
+            release := self._sources.release(asked, indexes, further)
+        ):
+            if self._waiting:
+                return f"your indexes lack it; if you trust the project's own, {brief(without_logins(self._waiting[0]))}, run `{{build}}`"
+            if self._job.base and self._job.installer.indexes.has_credentials("python"):
+                return "no credential is sent for what a change adds; if you trust the change, run `{build}`"
+            return f"your indexes do not give it ({ended.gist()}); check your settings for pip or uv, and then run `{{build}}`"
+        if older := [line for line in self._older if line in release.lines]:
+            raise _WheelsFor(max(older))
+        if release.source is None or "Python" in ended.words.partition(" and ")[0].replace("Python ABI", "").replace(
+            "Python impl", ""
+        ):
+            return f"it has no release for Python {self._line} on Linux; {_ELSE}"
+        hashes = [found for row in own for found in re.findall(r"--hash[= ](\S+)", row)]
+        if why := self._sources.build(builder, indexes, release.source, hashes):
+            return f"{why}; {_ELSE}"
+        wanted.rows = [_without_hashes(row) if name_in(row) == name else row for row in wanted.rows]
+        return None
+
+    def _give_way(self, wanted: _Wanted, ended: Ended) -> None:
+        """In a conflict the pins give way first, and then the last of the rows that it is about."""
+        named = set(map(canonical, re.findall(r"[A-Za-z0-9][\w.-]*\w", ended.words)))
+        fixed = self._beside.packages if self._beside else {}
+        if loose := [row for row in wanted.constraints if name_in(row) in named and name_in(row) not in fixed]:
+            wanted.constraints = [row for row in wanted.constraints if row not in loose]
+            return
+        rivals = [row for row in wanted.rows if name_in(row) in named and name_in(row) not in self._installed.missing]
+        if not rivals:
+            raise self._job.failure(ended.gist())
+        wanted.rows.remove(rivals[-1])
+        if (name := name_in(rivals[-1])) not in map(name_in, wanted.rows):
+            self._left_out[name] = f"it conflicts with the project's other packages ({ended.gist()}); {_ELSE}"
+
+    def _finish(self, builder: Builder, project: PythonProject) -> None:
+        missing = self._installed.missing
+        for folder in builder.call("contents.matching", f"{DRAFT}/*.dist-info"):
+            name, _, version = folder.removeprefix(f"{DRAFT}/").removesuffix(".dist-info").partition("-")
+            if canonical(name) in missing:
+                # The base's version, which the change could not move.
+                builder.run(
+                    "uv",
+                    "pip",
+                    "uninstall",
+                    "--no-config",
+                    f"--target={DRAFT}",
+                    f"--python={conda.PYTHON}/bin/python3",
+                    name,
+                )
+            else:
+                self._installed.packages[canonical(name)] = version
+        missing |= {name: why for name, why in self._left_out.items() if name not in self._installed.packages}
+        builder.call("contents.remove", f"{DRAFT}/*.dist-info/direct_url.json")
+        builder.write(
+            DRAFT, {"prooftier-repository.pth": "".join(f"{folder}\n" for folder in _import_path(project.own))}
+        )
+        compile_all(builder, DRAFT, conda.EXTRAS if self._beside else conda.PACKAGES)
+        self._job.finish(builder, DRAFT)
+
+
+_ELSE = "name an image that has it with `--image`"
+
+
+def _without_hashes(row: str) -> str:
+    return re.sub(r" --\S+( sha\d+:\S+)?", "", row)
+
+
+def _requirement(row: str) -> Requirement:
+    return Requirement(_without_hashes(row))
+
+
+def _suits(row: str, pin: Requirement | None) -> bool:
+    if pin is None:
+        return False
+    return all(_requirement(row).specifier.contains(each.version, prereleases=True) for each in pin.specifier)
+
+
+def _import_path(own: Mapping[str, object]) -> Iterator[str]:
+    """As an editable install would leave it: the way to each project's source in the seal."""
+    return (
+        within(f"{MOUNT}/repository/{folder}", part) for folder in own if folder.isprintable() for part in ("src", ".")
+    )

@@ -1,0 +1,134 @@
+"""The pinned packages of a lock file, as its own package manager exports them.
+
+A manager may run the project's hooks, so it runs with no network, and sees only the manifests.
+"""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+
+from sandbox.environment import Environment, combined
+from sandbox.environments import conda
+from sandbox.environments.files import folder_of, read_text, table, within
+from sandbox.environments.installer import Installation
+from sandbox.environments.python.manifests import DEVELOPMENT, read_toml
+from sandbox.environments.python.project import PythonProject
+from sandbox.environments.python.requirements import Requirements, canonical, rows_in, take
+from sandbox.environments.python.tools import tool_layer
+
+_STAGED, _EXPORTED, _TOOL = "/tmp/project", "/tmp/exported", "/env/tool"
+_MANAGERS = {
+    "poetry.lock": ("poetry", ("poetry>=2,<3", "poetry-plugin-export")),
+    "pdm.lock": ("pdm", ("pdm>=2.20,<3",)),
+    "Pipfile.lock": ("pipenv", ("pipenv>=2024",)),
+}
+_OWN_INDEX = re.compile(r'(?:registry = |"url": |index = |type = "legacy"\nurl = )"(https?://[^"\s]+)"')
+
+
+def indexes_in(project: PythonProject) -> list[str]:
+    return list(dict.fromkeys([*project.indexes, *_OWN_INDEX.findall(project.lock)]))
+
+
+def pins(
+    job: Installation, project: PythonProject, line: str, extras: Iterable[str], markers: Mapping[str, str]
+) -> list[str]:
+    """For the default, development and test groups, and these extras. Empty if the lock file cannot be used."""
+    kind, root = posixpath.basename(project.source or ""), folder_of(project.source or "")
+    extras = sorted({*extras, *filter(DEVELOPMENT.fullmatch, project.extras)} & project.extras.keys())
+    if not project.lock:
+        return []
+    if kind == "pylock.toml":
+        return _standard(project.lock, extras, markers)
+    environment = job.runtimes(conda.python(line), conda.INSTALLER)
+    if kind in _MANAGERS:
+        tool = tool_layer(job.installer, job.options.base, line, *_MANAGERS[kind])
+        environment = combined(environment, Environment(layers={_TOOL: tool.location}))
+    folders = dict.fromkeys([root, *project.own, *project.members])
+    paths = (within(folder, name) for folder in folders for name in ("pyproject.toml", "Pipfile"))
+    staged = {path: text for path in paths if (text := read_text(project.files, path)) is not None}
+    found = Requirements()
+    with job.offline(environment, {}) as builder:
+        builder.write(_STAGED, {**staged, str(project.source): project.lock})
+        for command in _commands(project, kind, root, staged, extras):
+            exporting = ("sh", "-c", f'"$@" >{_EXPORTED}', "sh", *command)
+            if builder.run(
+                *exporting, folder=f"{_STAGED}/{root}", seconds=300, variables={"PYTHONPATH": f"{_TOOL}/repository"}
+            ).status:
+                return []
+            for row in rows_in(builder.read(_EXPORTED)):
+                take(row, root, found)
+    return list(dict.fromkeys(found.rows))
+
+
+def _commands(
+    project: PythonProject, kind: str, root: str, staged: Mapping[str, str], extras: list[str]
+) -> Iterator[list[str]]:
+    def groups(folder: str, *tables: tuple[str, ...]) -> list[str]:
+        """Those that this manager knows: other tools' groups may stand in the same file."""
+        document = read_toml(path := within(folder, "pyproject.toml"), staged.get(path, ""))
+        known = {canonical(name) for keys in tables for name in table(document, *keys)}
+        known |= (
+            {"dev"} if any("dev-dependencies" in table(document, "tool", name) for name in ("uv", "poetry")) else set()
+        )
+        return [name for name in project.groups.get(folder, ()) if name in known]
+
+    standard = ("dependency-groups",)
+    if kind == "uv.lock":
+        uv = [
+            "uv",
+            "export",
+            "--frozen",
+            "--no-config",
+            "--offline",
+            "--no-cache",
+            "--no-emit-local",
+            "--no-default-groups",
+        ]
+        chosen = [f"--package={name}" for name in [project.own[project.folder]] if name]
+        yield [
+            *uv,
+            *chosen,
+            *(f"--group={name}" for name in groups(project.folder, standard)),
+            *(f"--extra={name}" for name in extras),
+        ]
+        if root != project.folder and (of_root := groups(root, standard)):
+            yield [*uv, *(f"--only-group={name}" for name in of_root)]
+    elif kind == "poetry.lock":
+        chosen = [f"--with={name}" for name in groups(root, standard, ("tool", "poetry", "group"))]
+        yield ["python3", "-m", "poetry", "export", "--without-urls", *chosen, *(f"--extras={name}" for name in extras)]
+    elif kind == "pdm.lock":
+        locked = re.search(r"(?m)^groups = \[([^]]*)]", project.lock)
+        wanted = (*groups(root, standard, ("tool", "pdm", "dev-dependencies")), *extras)
+        chosen = [f"--group={name}" for name in wanted if not locked or f'"{name}"' in locked[1]]
+        yield ["python3", "-m", "pdm", "export", "--format=requirements", "--no-extras", *(chosen or ["--prod"])]
+    else:
+        yield ["python3", "-m", "pipenv", "requirements", "--dev", "--hash"]
+
+
+def _standard(text: str, extras: list[str], markers: Mapping[str, str]) -> list[str]:
+    from packaging.pylock import Pylock, PylockValidationError
+
+    try:
+        lock = Pylock.from_dict(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, PylockValidationError):
+        return []
+    groups = {*(lock.default_groups or ()), *filter(DEVELOPMENT.fullmatch, lock.dependency_groups or ())}
+    chosen: dict[str, str | frozenset[str]] = {
+        **markers,
+        "extras": frozenset(extras),
+        "dependency_groups": frozenset(groups),
+    }
+    rows = []
+    for package in lock.packages:
+        if package.marker and not package.marker.evaluate(chosen, context="lock_file"):
+            continue
+        archives = [each.hashes for each in package.wheels or ()] + ([package.sdist.hashes] if package.sdist else [])
+        if address := (package.archive and package.archive.url) or (
+            package.vcs and f"git+{package.vcs.url}@{package.vcs.commit_id}"
+        ):
+            rows.append(f"{package.name} @ {address}")
+        elif package.version and archives:
+            hashes = (f" --hash={name}:{value}" for each in archives for name, value in each.items())
+            rows.append(f"{package.name}=={package.version}{''.join(hashes)}")
+    return rows

@@ -1,0 +1,246 @@
+"""What one folder's manifests declare, read without running anything of the repository."""
+
+import ast
+import configparser
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from sandbox.environments.files import Files, read_text, table, texts, within
+from sandbox.environments.python.requirements import Requirements, canonical, read_requirements, rows_in, take
+from sandbox.fault import Fault, brief
+
+# Groups and extras of these names are for development and tests.
+DEVELOPMENT = re.compile(r"dev(el|elop|elopment)?|(unit-?)?test(s|ing)?")
+_DEFAULT_FILES = (
+    "requirements.txt",
+    "requirements.in",
+    *(f"requirements/{n}.txt" for n in ("base", "common", "main", "prod", "production")),
+)
+_DEVELOPMENT_FILES = tuple(
+    form.format(name)
+    for name in ("dev", "development", "local", "test", "tests", "testing")
+    for form in (
+        "requirements-{}.txt",
+        "requirements_{}.txt",
+        "{}-requirements.txt",
+        "{}_requirements.txt",
+        "requirements/{}.txt",
+        "{}/requirements.txt",
+    )
+)
+_CLASSIFIER = re.compile(r"Programming Language :: Python :: 3\.(\d+)")
+
+
+@dataclass
+class Manifest:
+    folder: str
+    name: str | None = None
+    # The first file that declares a package.
+    source: str | None = None
+    requires: Requirements = field(default_factory=Requirements)
+    # By their canonical names.
+    groups: defaultdict[str, Requirements] = field(default_factory=lambda: defaultdict(Requirements))
+    extras: defaultdict[str, Requirements] = field(default_factory=lambda: defaultdict(Requirements))
+    # Each range of Python's versions after its file, and the latest line that a classifier names.
+    python: list[tuple[str, object]] = field(default_factory=list)
+    tested_on: int | None = None
+    pyproject: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, path: str, rows: Iterable[str], to: Requirements) -> None:
+        for row in rows:
+            take(" ".join(row.split()), self.folder, to)
+            self.source = self.source or path
+
+    def include(self, files: Files, path: str, to: Requirements) -> None:
+        if files.read(path) is not None:
+            found = read_requirements(files, path, self.folder)
+            for part in vars(to):
+                getattr(to, part).extend(getattr(found, part))
+            self.source = self.source or (path if found.rows or found.local else None)
+
+
+def read_manifest(files: Files, folder: str, *, with_requirements: bool) -> Manifest:
+    manifest = Manifest(folder)
+    readers = {"pyproject.toml": _pyproject, "setup.cfg": _setup_cfg, "setup.py": _setup_py, "Pipfile": _pipfile}
+    if with_requirements:
+        # `requirements.in` is what `requirements.txt` was compiled from.
+        for name in [name for name in _DEFAULT_FILES if files.read(within(folder, name)) is not None][:1]:
+            manifest.include(files, within(folder, name), manifest.requires)
+    for name, read in readers.items():
+        if (text := read_text(files, path := within(folder, name))) is not None:
+            read(files, path, text, manifest)
+            manifest.tested_on = max(map(int, _CLASSIFIER.findall(text)), default=manifest.tested_on)
+    for name in _DEVELOPMENT_FILES if with_requirements else ():
+        manifest.include(files, within(folder, name), manifest.groups["dev"])
+    return manifest
+
+
+def read_toml(path: str, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Fault("bad_manifest", f"{brief(path)} is not TOML ({brief(error)}); mend it.") from None
+
+
+def _pyproject(files: Files, path: str, text: str, manifest: Manifest) -> None:
+    manifest.pyproject = document = read_toml(path, text)
+    project, tool = table(document, "project"), table(document, "tool")
+    names = texts([project.get("name"), table(tool, "poetry").get("name")])
+    manifest.name = canonical(names[0]) if names else None
+    manifest.python.append((path, project.get("requires-python")))
+    manifest.add(path, texts(project.get("dependencies")), manifest.requires)
+    for extra, rows in table(project, "optional-dependencies").items():
+        manifest.add(path, texts(rows), manifest.extras[canonical(extra)])
+    groups = table(document, "dependency-groups")
+    hatch = {
+        name: each.get("dependencies")
+        for name in table(tool, "hatch", "envs")
+        if (each := table(tool, "hatch", "envs", name))
+    }
+    further = {
+        "dev": [*texts(table(tool, "uv").get("dev-dependencies")), *texts(table(tool, "rye").get("dev-dependencies"))]
+    }
+    for name in groups:
+        manifest.add(path, _group(groups, name, set()), manifest.groups[canonical(name)])
+    for name, rows in (*table(tool, "pdm", "dev-dependencies").items(), *hatch.items(), *further.items()):
+        if texts(rows):
+            manifest.add(
+                path,
+                (row.replace("file:///${PROJECT_ROOT}", ".") for row in texts(rows)),
+                manifest.groups[canonical(name)],
+            )
+    dynamic = table(tool, "setuptools", "dynamic")
+    listed = [(table(dynamic, "dependencies"), manifest.requires)]
+    listed += [
+        (each, manifest.extras[canonical(extra)]) for extra, each in table(dynamic, "optional-dependencies").items()
+    ]
+    for setting, to in listed:
+        named = table({"it": setting}, "it").get("file")
+        for name in texts(named) or texts([named]):
+            manifest.include(files, within(manifest.folder, name), to)
+    _poetry(path, table(tool, "poetry"), manifest)
+
+
+def _group(groups: dict[str, Any], name: str, seen: set[str]) -> Iterator[str]:
+    seen.add(name)
+    for row in groups.get(name) if isinstance(groups.get(name), list) else ():  # type: ignore[union-attr]
+        if isinstance(row, str):
+            yield row
+        elif isinstance(other := table({"it": row}, "it").get("include-group"), str) and other not in seen:
+            yield from _group(groups, other, seen)
+
+
+def _poetry(path: str, poetry: dict[str, Any], manifest: Manifest) -> None:
+    default = dict(table(poetry, "dependencies"))
+    manifest.python.append((path, default.pop("python", None)))
+    for name, wanted in default.items():
+        extras = [
+            extra for extra, names in table(poetry, "extras").items() if canonical(name) in map(canonical, texts(names))
+        ]
+        is_optional = isinstance(wanted, dict) and wanted.get("optional")
+        for to in [manifest.extras[canonical(extra)] for extra in extras] if is_optional else [manifest.requires]:
+            manifest.add(path, _poetry_rows(name, wanted), to)
+    groups = [(name, table(poetry, "group", name, "dependencies")) for name in table(poetry, "group")]
+    for group, packages in (("dev", table(poetry, "dev-dependencies")), *groups):
+        for name, wanted in packages.items():
+            manifest.add(path, _poetry_rows(name, wanted), manifest.groups[canonical(group)])
+
+
+def _poetry_rows(name: str, wanted: Any) -> Iterator[str]:
+    from poetry.core.factory import Factory
+
+    for each in wanted if isinstance(wanted, list) else [wanted]:
+        if isinstance(each, dict) and ("path" in each or "file" in each):
+            # Poetry would look for the folder on this machine.
+            yield f"./{each.get('path') or each['file']}[{','.join(texts(each.get('extras')))}]"
+        else:
+            with suppress(ValueError, LookupError, TypeError, AttributeError):  # Poetry refuses it too.
+                yield Factory.create_dependency(name, each).to_pep_508(with_extras=False)
+
+
+def _pipfile(files: Files, path: str, text: str, manifest: Manifest) -> None:
+    document = read_toml(path, text)
+    for section, to in (("packages", manifest.requires), ("dev-packages", manifest.groups["dev"])):
+        for name, wanted in table(document, section).items():
+            each = wanted if isinstance(wanted, dict) else {"version": wanted}
+            extras, version = f"[{','.join(texts(each.get('extras')))}]", str(each.get("version", "")).strip("*")
+            if address := each.get("git") or each.get("file"):
+                version = f" @ {'git+' * ('git' in each)}{address}{'@' + str(each['ref']) if 'ref' in each else ''}"
+            markers = texts([each.get("markers"), "sys_platform" in each and f"sys_platform {each['sys_platform']}"])
+            row = " ; ".join([f"{name}{extras}{version}{'*' * version.endswith('.')}", *markers[:1]])
+            manifest.add(path, [f"./{each['path']}{extras}" if "path" in each else row], to)
+
+
+def _setup_cfg(files: Files, path: str, text: str, manifest: Manifest) -> None:
+    parser = configparser.RawConfigParser(strict=False)
+    with suppress(configparser.Error):  # It may be some linter's, which is more lenient.
+        parser.read_string(text)
+        manifest.name = manifest.name or canonical(parser.get("metadata", "name", fallback="")) or None
+        manifest.python.append((path, parser.get("options", "python_requires", fallback=None)))
+        listed = [(parser.get("options", "install_requires", fallback=""), manifest.requires)]
+        listed += [(parser.get("options", "tests_require", fallback=""), manifest.groups["test"])]
+        extras = parser.items("options.extras_require") if parser.has_section("options.extras_require") else []
+        for value, to in (*listed, *((value, manifest.extras[canonical(extra)]) for extra, value in extras)):
+            if value.strip().startswith("file:"):
+                for name in value.strip().removeprefix("file:").split(","):
+                    manifest.include(files, within(manifest.folder, name.strip()), to)
+            else:
+                manifest.add(path, rows_in(value), to)
+
+
+def _setup_py(files: Files, path: str, text: str, manifest: Manifest) -> None:
+    """Each argument stands for the strings that it is made of, through any names. Those that name a file are read."""
+    try:
+        module = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    bound: defaultdict[str, list[ast.AST]] = defaultdict(list)
+    for node in ast.walk(module):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                bound[ast.unparse(target)].append(node.value)
+        elif isinstance(node, ast.withitem) and node.optional_vars:
+            bound[ast.unparse(node.optional_vars)].append(node.context_expr)
+        elif isinstance(node, ast.FunctionDef):
+            bound[node.name] += [each.value for each in ast.walk(node) if isinstance(each, ast.Return) and each.value]
+        elif isinstance(node, ast.keyword) and node.arg:
+            bound[f"{node.arg}="].append(node.value)
+        elif isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values, strict=True):
+                bound[f"{key.value if isinstance(key, ast.Constant) else ''!s}="].append(value)
+
+    def reached(nodes: list[ast.AST], seen: set[str]) -> Iterator[ast.AST]:
+        for node in (each for top in nodes for each in ast.walk(top)):
+            yield node
+            if isinstance(node, ast.Name) and node.id not in seen and len(seen) < 200:
+                seen.add(node.id)
+                yield from reached(bound[node.id], seen)
+
+    def strings(nodes: list[ast.AST]) -> list[str]:
+        return texts([node.value for node in reached(nodes, set()) if isinstance(node, ast.Constant)])
+
+    def add(nodes: list[ast.AST], to: Requirements) -> None:
+        # Not every string is a package: `open(name, "r")`, `sys.platform == "win32"`.
+        listed = (
+            each for node in reached(nodes, set()) if isinstance(node, ast.List | ast.Tuple) for each in node.elts
+        )
+        rows = texts([each.value for each in listed if isinstance(each, ast.Constant)])
+        rows += [row for each in strings(nodes) if "\n" in each.strip() for row in rows_in(each)]
+        manifest.add(path, (row for row in rows if row[:1].isalnum() and not row.endswith((".txt", ".in"))), to)
+        for name in (each for each in strings(nodes) if each.endswith((".txt", ".in"))):
+            for folder in (manifest.folder, within(manifest.folder, "requirements")):
+                manifest.include(files, within(folder, name), to)
+
+    manifest.name = manifest.name or next(map(canonical, strings(bound["name="][:1])), None)
+    manifest.python += [(path, each) for each in strings(bound["python_requires="])[:1]]
+    add(bound["install_requires="], manifest.requires)
+    add(bound["tests_require="], manifest.groups["test"])
+    for extras in (node for node in list(reached(bound["extras_require="], set())) if isinstance(node, ast.Dict)):
+        for key, value in zip(extras.keys, extras.values, strict=True):
+            if isinstance(key, ast.Constant) and ":" not in str(key.value):
+                add([value], manifest.extras[canonical(str(key.value))])

@@ -1,0 +1,98 @@
+"""Requirements files and their includes as plain rows, with nothing left that would steer the installer."""
+
+import re
+from dataclasses import dataclass, field
+
+from sandbox.environments.files import Files, folder_of, leads_out, read_text, within
+from sandbox.fault import Fault, brief
+
+_MOST_FILES = 100
+_COMMENT = re.compile(r"(^|\s)#.*")
+_INCLUDE = re.compile(r"(?:(?P<constrains>-c|--constraint)|-r|--requirement)[\s=]*(?P<path>\S.*)")
+_INDEX = re.compile(r"(?:-i|--index-url|--extra-index-url)[\s=]*(https?://\S+)")
+_EDITABLE = re.compile(r"^(-e|--editable)[\s=]*")
+_LOCAL = re.compile(
+    r"(?:[\w.-]+(?:\[(?P<named_extras>[^]]*)])?\s*@\s*)?"
+    r"(?:file:|(?=[./]|[\w.-]+/|[\w.+-]+\.(?:whl|zip|tar\.gz)\b))"
+    r"(?P<path>[^\s\[;#]*)(?:\[(?P<extras>[^]]*)])?"
+)
+_ADDRESS = re.compile(
+    r"(?P<url>[a-z+]+://[^\s#]*/(?P<last>[\w.]+)[^\s#/]*)(?:#(?:\S*egg=(?P<egg>[\w.-]+))?\S*)?(?P<rest>.*)"
+)
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def name_in(row: str) -> str:
+    return canonical(re.split(r"[^\w.-]", row.strip(), maxsplit=1)[0])
+
+
+def extras_in(row: str) -> list[str]:
+    found = re.match(r"\s*[\w.-]+\s*\[([^]]*)]", row)
+    return [canonical(extra) for extra in re.findall(r"[\w.-]+", found[1])] if found else []
+
+
+@dataclass
+class Requirements:
+    rows: list[str] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
+    # The repository's own projects that it names, each a folder with extras. These are never installed.
+    local: list[tuple[str, list[str]]] = field(default_factory=list)
+    indexes: list[str] = field(default_factory=list)
+
+
+def read_requirements(files: Files, path: str, folder: str) -> Requirements:
+    """Paths of projects start at `folder`, where pip would be run."""
+    reader = _Reader(files, folder)
+    reader.include(path, path, constrains=False)
+    return reader.found
+
+
+def rows_in(text: str) -> list[str]:
+    # Comments go first, so that one which ends in a backslash does not swallow the next line.
+    bare = "\n".join(_COMMENT.sub("", row).rstrip() for row in text.splitlines()) + "\n"
+    return [_EDITABLE.sub("", " ".join(row.split())) for row in bare.replace("\\\n", " ").splitlines() if row.strip()]
+
+
+def take(row: str, folder: str, found: Requirements) -> None:
+    if index := _INDEX.fullmatch(row):
+        found.indexes.append(index[1])
+    elif row.startswith("-"):
+        return
+    elif local := _LOCAL.match(row):
+        extras = extras_in(f"it[{local['extras'] or local['named_extras'] or ''}]")
+        if not leads_out(path := within(folder, local["path"])):
+            found.local.append((path, extras))
+    elif address := _ADDRESS.fullmatch(row):
+        found.rows.append(
+            f"{address['egg'] or address['last'].removesuffix('.git')} @ {address['url']}{address['rest']}"
+        )
+    else:
+        found.rows.append(row)
+
+
+class _Reader:
+    def __init__(self, files: Files, folder: str) -> None:
+        self._files, self._folder = files, folder
+        self._seen: set[tuple[str, bool]] = set()
+        self.found = Requirements()
+
+    def include(self, path: str, by: str, *, constrains: bool) -> None:
+        if (path, constrains) in self._seen:
+            return
+        self._seen.add((path, constrains))
+        if len(self._seen) > _MOST_FILES:
+            raise Fault("bad_manifest", f"The requirements name over {_MOST_FILES} other files; compile them into one.")
+        text = None if leads_out(path) else read_text(self._files, path)
+        if text is None:
+            reason = f"{brief(by)} includes {brief(path)}, which is not a file of the repository; commit it there."
+            raise Fault("bad_manifest", reason)
+        found = Requirements(self.found.constraints) if constrains else self.found
+        for row in rows_in(text):
+            if not (included := _INCLUDE.fullmatch(row)):
+                take(row, self._folder, found)
+            elif "://" not in included["path"]:
+                target = within(folder_of(path), included["path"].strip("\"'"))
+                self.include(target, path, constrains=constrains or bool(included["constrains"]))

@@ -1,0 +1,189 @@
+"""Packages that have no wheel: the worker downloads the source, and a sandbox with no network builds it."""
+
+import base64
+import hashlib
+import re
+import shutil
+import ssl
+import tempfile
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import unquote, urlsplit
+
+from sandbox.environment import Environment
+from sandbox.environments.builder import Builder, Ended
+from sandbox.environments.files import table, texts
+from sandbox.environments.indexes import Indexes, without_logins
+from sandbox.environments.installer import Installation
+from sandbox.environments.python.tools import uv_install
+from sandbox.fault import brief
+from sandbox.languages.parcel import harness_file
+
+if TYPE_CHECKING:
+    from unearth import Link, PackageFinder
+
+SCRATCH = "/build"
+WHEELS = f"{SCRATCH}/wheels"
+# Later releases lack `pkg_resources`, which old scripts import.
+_LEGACY = ["setuptools<80", "wheel"], "setuptools.build_meta:__legacy__"
+_BUILD_SECONDS = 900
+_MOST_SOURCE_BYTES = 200 * 1024**2
+
+
+@dataclass(frozen=True)
+class Release:
+    """The newest that suits."""
+
+    source: "Link | None"
+    # The minor versions of Python that it has wheels for, on the sandbox's platform.
+    lines: set[int]
+
+
+class Sources:
+    def __init__(self, job: Installation, environment: Environment, line: str, scratch: str) -> None:
+        self._job, self._environment, self._line, self._scratch = job, environment, line, scratch
+        self._builds = 0
+
+    def release(self, requirement: str, indexes: Indexes, further: Iterable[str]) -> Release | None:
+        import unearth
+
+        with self._finder(indexes, further) as finder:
+            matches = list(finder.find_matches(requirement))
+        if not matches:
+            return None
+        links: list[unearth.Link] = [each.link for each in matches if each.version == matches[0].version]
+        wheel = re.compile(rf"-cp3(\d+)-[^-]+-[^-]*manylinux[^-]*{self._job.installer.backend.architecture()}")
+        lines = {int(found[1]) for link in links if (found := wheel.search(link.filename))}
+        return Release(next((link for link in links if not link.is_wheel), None), lines)
+
+    def build(self, online: Builder, indexes: Indexes, link: "Link", hashes: Sequence[str]) -> str | None:
+        """Puts its wheel in `WHEELS`, or says why not."""
+        import unearth
+
+        self._builds += 1
+        work = f"{SCRATCH}/{self._builds}"
+        try:
+            name, archive = self._download(indexes, link, hashes)
+        except (
+            unearth.UnpackError,
+            unearth.HashMismatchError,
+            unearth.URLError,
+            unearth.VCSBackendError,
+            OSError,
+        ) as error:
+            return f"its source could not be downloaded ({brief(indexes.masked(str(error)))})"
+        online.write(work, {name: archive})
+        with self._job.offline(self._environment, {SCRATCH: self._scratch}) as builder:
+            builder.run(
+                "python3",
+                "-c",
+                "import shutil, sys; shutil.unpack_archive(*sys.argv[1:])",
+                f"{work}/{name}",
+                f"{work}/source",
+            )
+            tops = builder.call("contents.matching", f"{work}/source/*")
+            source = tops[0] if len(tops) == 1 else f"{work}/source"
+            requires, backend, paths = _build_system(builder.read(f"{source}/pyproject.toml"))
+        ended, fetched, compilers = Ended(1, ""), None, False
+        # Each try may show one more thing that the build needs.
+        for _ in range(3):
+            if requires != fetched:
+                online.write("/tmp", {"build.txt": "\n".join(row for row in requires if re.match(r"\w[^@]*$", row))})
+                flags = ("--requirements=/tmp/build.txt", f"--find-links={WHEELS}")
+                if (ended := uv_install(online, indexes, f"{work}/tools", *flags)).status:
+                    return f"what its build requires could not be installed ({ended.gist()})"
+                # The cache holds addresses, and the package's code will see this folder.
+                online.call("contents.remove", f"{SCRATCH}/.cache")
+                self._job.installer.check_for_secrets(online, [SCRATCH])
+                fetched = requires
+            with self._job.for_scripts(self._environment, {SCRATCH: self._scratch}, compilers=compilers) as builder:
+                command = (
+                    "sh",
+                    "-c",
+                    f'PATH={work}/tools/bin:$PATH; "$@"',
+                    "sh",
+                    "python3",
+                    "-c",
+                    harness_file("build", "wheel.py"),
+                )
+                ended = builder.run(
+                    *command,
+                    backend,
+                    WHEELS,
+                    *paths,
+                    folder=source,
+                    seconds=_BUILD_SECONDS,
+                    variables={"PYTHONPATH": f"{work}/tools"},
+                )
+                requires = list(dict.fromkeys([*requires, *builder.read(f"{WHEELS}/requires").splitlines()]))
+                builder.call("contents.remove", f"{WHEELS}/requires")
+            if not ended.status:
+                return None
+            if requires == fetched and (compilers or not ended.lacked_compiler):
+                break
+            compilers |= ended.lacked_compiler
+        return f"building it from source failed ({ended.last_words()})"
+
+    def _download(self, indexes: Indexes, link: "Link", hashes: Sequence[str]) -> tuple[str, bytes]:
+        import unearth
+
+        folder = self._job.installer.backend.store.cache.folder("work")
+        with self._finder(indexes, ()) as finder, tempfile.TemporaryDirectory(dir=folder) as work:
+            if link.is_vcs:
+                clone = finder.download_and_unpack(link, Path(work, "clone/source"))
+                return "source.tar", Path(shutil.make_archive(f"{work}/source", "tar", clone.parent)).read_bytes()
+            archive = bytearray()
+            with finder.session.get_stream(link.normalized) as response:
+                if response.status_code != 200:
+                    raise unearth.UnpackError(f"status {response.status_code}")
+                for piece in response.iter_bytes():
+                    archive += piece
+                    if len(archive) > _MOST_SOURCE_BYTES:
+                        raise unearth.UnpackError(f"it is over {_MOST_SOURCE_BYTES >> 20} MiB")
+        if hashes and f"sha256:{hashlib.sha256(archive).hexdigest()}" not in hashes:
+            raise unearth.UnpackError("it is not the file that was locked")
+        return "archive" + "".join(re.findall(r"(?:\.tar)?\.\w+$", link.filename)), bytes(archive)
+
+    @contextmanager
+    def _finder(self, indexes: Indexes, further: Iterable[str]) -> Iterator["PackageFinder"]:
+        from unearth import PackageFinder, TargetPython
+        from unearth.fetchers import Fetcher, PyPIClient
+
+        urls = [*indexes.python[1:], indexes.python[0], *further]
+        trust = ssl.create_default_context(cadata=indexes.certificates.decode() or None)
+        python = TargetPython(tuple(map(int, self._line.split("."))))
+        with PyPIClient(
+            trusted_hosts=indexes.insecure_hosts, verify=trust, timeout=60, auth=partial(_log_in, urls)
+        ) as client:
+            yield PackageFinder(
+                cast(Fetcher, client),
+                index_urls=map(without_logins, urls),
+                target_python=python,
+                ignore_compatibility=True,
+                respect_source_order=True,
+            )
+
+
+def _log_in(indexes: list[str], request: Any) -> Any:
+    """To an index's own host, and to no other. The library's own way would also look in `.netrc` and the keyring."""
+    asked = urlsplit(str(request.url))
+    for index in map(urlsplit, indexes):
+        if index.username and (index.scheme, index.hostname, index.port) == (asked.scheme, asked.hostname, asked.port):
+            login = f"{unquote(index.username)}:{unquote(index.password or '')}"
+            request.headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+    return request
+
+
+def _build_system(text: str) -> tuple[list[str], str, list[str]]:
+    try:
+        system = table(tomllib.loads(text), "build-system")
+    except tomllib.TOMLDecodeError:
+        system = {}
+    if not isinstance(backend := system.get("build-backend"), str):
+        return [*_LEGACY[0], *texts(system.get("requires"))], _LEGACY[1], []
+    return texts(system.get("requires")), backend, texts(system.get("backend-path"))

@@ -1,0 +1,172 @@
+"""Which runtime a project asks for.
+
+A release line is a minor version of Python or Go, and a major one of Node. An environment has the latest release of its
+line, which also serves a project that names an earlier release of that line.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from sandbox.environments.files import Files, read_text, upwards, within
+from sandbox.fault import Fault, brief
+
+Version = tuple[int, ...]
+_LATEST = 999
+# How far beyond the usual line a project is followed.
+_AHEAD = 12
+_NODE_NAMES = {"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
+
+
+def _python_allows(allowed: str, version: str) -> bool:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    try:
+        return SpecifierSet(allowed).contains(version)
+    except InvalidSpecifier:
+        from poetry.core.constraints import version as poetry
+
+        return poetry.parse_constraint(allowed).allows(poetry.Version.parse(version))
+
+
+def _node_allows(allowed: str, version: str) -> bool:
+    from nodesemver import make_range
+
+    return bool(make_range(allowed, True).test(version))
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    # The numbers that all its lines start with.
+    prefix: Version
+    # The harness's oldest, and the one for a project that does not say.
+    oldest: int
+    usual: int
+    allows: Callable[[str, str], bool]
+    # By file name, a pattern whose group is a version. A project runs on what it pins; a hint is only preferred.
+    pins: dict[str, str]
+    hints: dict[str, str]
+    # Between the lines that have long-term support.
+    step: int = 1
+
+    def spelled(self, line: int) -> str:
+        return ".".join(map(str, (*self.prefix, line)))
+
+    def line_in(self, text: str) -> int | None:
+        start = "".join(rf"{number}\." for number in self.prefix)
+        found = re.search(rf"(?<![\d.]){start}(\d{{1,3}})", _NODE_NAMES.get(text.lower().removeprefix("lts/"), text))
+        return int(found[1]) if found else None
+
+
+def _in_version_managers(names: str) -> dict[str, str]:
+    in_mise = rf"""(?m)^(?:{names})\s*=\s*\[?["']([^"']+)"""
+    return {".tool-versions": rf"(?m)^(?:{names})\s+(\S+)", "mise.toml": in_mise, ".mise.toml": in_mise}
+
+
+_FIRST_WORD = r"(?m)^\s*([^#\s]+)"
+KINDS = {
+    "python": Kind(
+        "Python",
+        (3,),
+        9,
+        14,
+        _python_allows,
+        {".python-version": _FIRST_WORD, "runtime.txt": r"python-(\S+)", **_in_version_managers("python")}
+        | {"Pipfile": r"""python(?:_full)?_version\s*=\s*["']([^"']+)"""},
+        {"Dockerfile": r"(?im)^FROM\s.*\bpython:(\S+)"},
+    ),
+    "javascript": Kind(
+        "Node",
+        (),
+        18,
+        24,
+        _node_allows,
+        {".nvmrc": _FIRST_WORD, ".node-version": _FIRST_WORD, **_in_version_managers("node|nodejs")}
+        | {"package.json": r'"volta"\s*:\s*\{[^}]*"node"\s*:\s*"([^"]+)'},
+        {"Dockerfile": r"(?im)^FROM\s.*\bnode:(\d\S*)"},
+        step=2,
+    ),
+    # Go itself refuses a module that asks for a later release.
+    "go": Kind("Go", (1,), 23, 26, lambda *_: True, {}, {}),
+}
+
+
+@dataclass(frozen=True)
+class Versions:
+    language: str
+    # Each range and the pinned line, after the file that gives it.
+    ranges: tuple[tuple[str, str], ...] = ()
+    pin: tuple[str, int] | None = None
+    hint: int | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.language]
+
+    def lines(self) -> list[int]:
+        """Those that the project runs on, best first. Raises `Fault` if there is none."""
+        kind, pin = self.kind, self._pinned()
+        others = [*range(kind.usual, kind.oldest - 1, -1), *range(kind.usual + 1, kind.usual + _AHEAD)]
+        preferred = [max(line, kind.oldest) for line in (pin, self.hint) if line]
+        ranked = dict.fromkeys([*preferred, *sorted(others, key=lambda line: line % kind.step)])
+        if lines := [line for line in ranked if line >= (pin or 0) and not self._excluded_by(self._latest(line))]:
+            return lines
+        asked = " and ".join(f"{brief(allowed)} in {brief(path)}" for path, allowed in self.ranges)
+        reason = f"The project asks for {kind.name} {asked}, and probes run on released versions from"
+        raise Fault("runtime_excluded", f"{reason} {kind.spelled(kind.oldest)} on; correct the range if it is wrong.")
+
+    def objection_to(self, runtime: str) -> str | None:
+        kind, version = self.kind, next(_versions_in(runtime), None)
+        if version is None:
+            return None
+        if excluded := self._excluded_by(version):
+            return f"{brief(excluded[0])} asks for {kind.name} {brief(excluded[1])}"
+        if self.pin and (pin := self._pinned()) and version[len(kind.prefix)] < pin:
+            return f"{brief(self.pin[0])} asks for {kind.name} {kind.spelled(pin)}"
+        return None
+
+    def _pinned(self) -> int | None:
+        """A pin that the project's own range excludes is out of date."""
+        return self.pin[1] if self.pin and not self._excluded_by(self._latest(self.pin[1])) else None
+
+    def _latest(self, line: int) -> Version:
+        return (*self.kind.prefix, line, _LATEST, _LATEST)[:3]
+
+    def _excluded_by(self, version: Version) -> tuple[str, str] | None:
+        line = version[: len(self.kind.prefix) + 1]
+        for path, allowed in self.ranges:
+            earlier = [each for each in _versions_in(allowed) if line <= each <= version]
+            spellings = (".".join(map(str, each)) for each in (version, (*line, 0, 0)[:3], *earlier))
+            try:
+                if not any(self.kind.allows(allowed, spelled) for spelled in spellings):
+                    return path, allowed
+            except ValueError:
+                continue  # No tool reads it as a range, so it excludes nothing.
+        return None
+
+
+def read_versions(
+    files: Files, language: str, folder: str, ranges: Iterable[tuple[str, object]], hint: int | None = None
+) -> Versions:
+    """The nearest pin and hint from the folder upwards."""
+    kind = KINDS[language]
+
+    def nearest(patterns: dict[str, str]) -> tuple[str, int] | None:
+        for path, pattern in (
+            (within(above, name), each) for above in upwards(folder) for name, each in patterns.items()
+        ):
+            found = re.search(pattern, read_text(files, path) or "")
+            if found and (line := kind.line_in(found[1])):
+                return path, line
+        return None
+
+    stated = dict.fromkeys(
+        (path, text.strip()[:200]) for path, text in ranges if isinstance(text, str) and text.strip()
+    )
+    return Versions(language, tuple(stated), nearest(kind.pins), (nearest(kind.hints) or ("", hint))[1])
+
+
+def _versions_in(text: str) -> Iterator[Version]:
+    for found in re.findall(r"\d{1,4}(?:\.\d{1,4}){0,2}", text):
+        yield (*map(int, found.split(".")), 0, 0)[:3]
