@@ -42,8 +42,8 @@ def worker(
 ) -> None:
     """Run Celery workers on the Redis of PROOFTIER_BROKER_URL, with the sweeper.
 
-    The queue `reviews` grounds findings and joins receipts. Only `probes`, which brings `searches` with it, needs a
-    sandbox, and only `challenges` the challenger's key.
+    The queue `reviews` grounds findings and joins receipts. Only `probes`, which brings `searches` and `installs` with
+    it, needs a sandbox, and only `challenges` the challenger's key.
     """
     with suppress(KeyboardInterrupt):
         from worker.service.logs import start_logging

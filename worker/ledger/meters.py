@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from worker.ledger.columns import Now
 from worker.ledger.schema import meters, work
+from worker.ledger.work import is_behind_an_install
 from worker.model.witness import Witness
 from worker.model.work import Kind
 
@@ -70,16 +71,16 @@ def totals(connection: Connection) -> Totals:
 def backlogs(connection: Connection) -> dict[str, Backlog]:
     """By queue. A row whose lease has run out is due again."""
     now = connection.execute(select(Now())).scalar_one()
-    is_due = work.c.due_at <= now
+    is_due = (work.c.due_at <= now) & ~is_behind_an_install()
     query = select(
         work.c.queue,
         func.count(),
         func.count().filter(is_due),
-        func.count().filter(~is_due & work.c.claim.is_not(None)),
-        func.min(work.c.due_at),
+        func.count().filter((work.c.due_at > now) & work.c.claim.is_not(None)),
+        func.coalesce(func.min(work.c.due_at).filter(is_due), now),
     ).group_by(work.c.queue)
     return {
-        queue: Backlog(due, running, owed - due - running, max(0, now - first))
+        queue: Backlog(due, running, owed - due - running, now - first)
         for queue, owed, due, running, first in connection.execute(query)
     }
 

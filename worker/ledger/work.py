@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, case, func, select
 
 from worker.ledger.columns import Now
 from worker.ledger.database import insert_new
@@ -57,7 +57,11 @@ def cancel_waiting_probes(connection: Connection, review: str) -> list[dict[str,
 
 def claim(connection: Connection, queue: Queue, lease_seconds: float) -> Claim | None:
     """Take the oldest due row of the next repository in turn. It waits for no lock."""
-    last = connection.execute(select(turns.c.repository_id).filter_by(queue=queue)).scalar_one()
+    is_install, served = queue == Queue.INSTALLS, select(turns.c.repository_id).filter_by(queue=queue)
+    # Claims that overlapped would not see each other, and could start two installs of one repository.
+    last = connection.scalar(served.with_for_update(skip_locked=True) if is_install else served)
+    if last is None:
+        return None
     first = select(work).where(_due(queue)).order_by(work.c.repository_id, work.c.id).limit(1)
     first = first.with_for_update(skip_locked=True)
     row = connection.execute(first.where(work.c.repository_id > last)).first() or connection.execute(first).first()
@@ -71,7 +75,7 @@ def claim(connection: Connection, queue: Queue, lease_seconds: float) -> Claim |
         turn = select(turns.c.queue).filter_by(queue=queue, repository_id=last).with_for_update(skip_locked=True)
         if connection.scalar(turn):
             connection.execute(turns.update().filter_by(queue=queue).values(repository_id=row.repository_id))
-    return Claim(row.id, token, row.kind, row.review_id, row.detail, row.retries, lapses, row.outages)
+    return Claim(row.id, token, row.kind, row.review_id, row.detail, row.retries, lapses, row.outages, is_install)
 
 
 def renew(connection: Connection, held: Claim, lease_seconds: float) -> None:
@@ -82,6 +86,18 @@ def put_off(connection: Connection, held: Claim, seconds: float, counted_in: Set
     counted: dict[str, Any] = {counted_in: work.c[counted_in] + 1} if counted_in else {}
     later = work.update().where(_held(held)).values(claim=None, due_at=Now() + seconds, **counted)
     return connection.execute(later).rowcount == 1
+
+
+def move_to_installs(connection: Connection, held: Claim) -> bool:
+    moved = work.update().where(_held(held)).values(queue=Queue.INSTALLS, claim=None, due_at=Now())
+    return connection.execute(moved).rowcount == 1
+
+
+def move_from_installs(connection: Connection, repository_id: int) -> None:
+    """Those that are due go back to their own queues. One that still lacks its environment will come again."""
+    own = case({kind: QUEUE_OF[kind].value for kind in SEALED}, value=work.c.kind)
+    due = work.update().filter_by(queue=Queue.INSTALLS, repository_id=repository_id, claim=None)
+    connection.execute(due.where(work.c.due_at <= Now()).values(queue=own, due_at=Now()))
 
 
 def hand_back(connection: Connection, held: Claim) -> None:
@@ -125,8 +141,18 @@ def awaited(connection: Connection, review: str) -> tuple[set[str], bool]:
     return {row.detail["finding"] for row in rows if row.kind in SEALED}, any(row.kind == "challenge" for row in rows)
 
 
+def is_behind_an_install() -> ColumnElement[bool]:
+    """A repository has one install at a time. Its other rows mostly want the same, and would only fill the pool."""
+    other = work.alias()
+    installing = select(other.c.repository_id).where(
+        other.c.queue == Queue.INSTALLS, other.c.claim.is_not(None), RELEASED, other.c.due_at > Now()
+    )
+    return (work.c.queue == Queue.INSTALLS) & work.c.repository_id.in_(installing)
+
+
 def _due(queue: Queue) -> ColumnElement[bool]:
-    return and_(work.c.queue == queue, RELEASED, work.c.due_at <= Now())
+    due = and_(work.c.queue == queue, RELEASED, work.c.due_at <= Now())
+    return due & ~is_behind_an_install() if queue == Queue.INSTALLS else due
 
 
 def _held(held: Claim) -> ColumnElement[bool]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, Literal, NotRequired, TypedDict
 
 Kind = Literal["ground", "join", "probe", "search", "challenge"]
-Ending = Literal["done", "failed", "put_off", "taken_over"]
+Ending = Literal["done", "failed", "put_off", "moved", "taken_over"]
 Setback = Literal["retries", "outages"]
 
 
@@ -15,6 +15,8 @@ class Queue(StrEnum):
     REVIEWS = "reviews"
     PROBES = "probes"
     SEARCHES = "searches"
+    # No kind of work starts here. A probe or a search moves here when its environment has yet to be installed.
+    INSTALLS = "installs"
     CHALLENGES = "challenges"
 
 
@@ -28,12 +30,15 @@ QUEUE_OF: dict[Kind, Queue] = {
 }
 # Their detail is an `Errand`.
 SEALED: tuple[Kind, ...] = ("probe", "search")
+SANDBOX_QUEUES = (Queue.PROBES, Queue.SEARCHES, Queue.INSTALLS)
 
 # On two cores, three containers at once finish the most proofs.
 PROBES_AT_ONCE = 3
 # A search keeps a processor busy for all its time, which submitted probes must not lack.
 SEARCHES_AT_ONCE = 1
 MOST_SEARCH_SECONDS = 600
+# A repository has one at a time, so with a second its long install does not hold up the others.
+INSTALLS_AT_ONCE = 2
 # A second, so that one slow call does not hold up the rest. More is for the operator to ask of the endpoint.
 CHALLENGES_AT_ONCE = 2
 
@@ -81,8 +86,10 @@ class Claim:
     # How often the work was put off after a fault, and how often its worker vanished.
     retries: int
     lapses: int
-    # How often it was put off because the remote or the engine was away.
+    # How often it was put off because the remote, the engine or a package index was away.
     outages: int = 0
+    # It was taken from the queue of installs.
+    may_install: bool = False
 
 
 def authorship(errand: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import logging
 import os
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from worker.ledger import challenges
@@ -11,7 +10,7 @@ from worker.ledger.database import Ledger
 from worker.model.result import Reasoned
 from worker.model.work import Queue
 from worker.service.logs import about
-from worker.service.settings import Settings
+from worker.service.settings import Settings, is_listed
 
 if TYPE_CHECKING:
     from worker.challenger.settings import ChallengerSettings
@@ -31,11 +30,10 @@ _PREFIX = "PROOFTIER_CHALLENGER_"
 @dataclass(frozen=True)
 class Challenger:
     settings: "ChallengerSettings"
-    # Names or globs, between commas or spaces.
     repositories: str = "*"
 
     def covers(self, repository: str) -> bool:
-        return any(fnmatchcase(repository, glob) for glob in self.repositories.lower().replace(",", " ").split())
+        return is_listed(repository, self.repositories)
 
 
 def take_challenger(settings: Settings) -> Challenger | None:

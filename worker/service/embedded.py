@@ -5,7 +5,14 @@ from contextlib import contextmanager
 from functools import partial
 
 from worker.ledger.database import Ledger
-from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SEARCHES_AT_ONCE, SWEEP_SECONDS, Queue
+from worker.model.work import (
+    CHALLENGES_AT_ONCE,
+    INSTALLS_AT_ONCE,
+    PROBES_AT_ONCE,
+    SEARCHES_AT_ONCE,
+    SWEEP_SECONDS,
+    Queue,
+)
 from worker.pipeline.reproduce import Prover
 from worker.service.challenger import Challenger, queues_with
 from worker.service.hand_back import hand_back_probes
@@ -19,6 +26,7 @@ _THREADS: dict[Queue, int] = {
     Queue.REVIEWS: 2,
     Queue.PROBES: PROBES_AT_ONCE,
     Queue.SEARCHES: SEARCHES_AT_ONCE,
+    Queue.INSTALLS: INSTALLS_AT_ONCE,
     Queue.CHALLENGES: CHALLENGES_AT_ONCE,
 }
 _REAP_SECONDS = 30

@@ -1,7 +1,7 @@
-"""Ends the probes of a process that must stop.
+"""Ends the probes and installs of a process that must stop.
 
-A probe whose container goes away is put off, as after any fault of the engine, so another worker can take it at once.
-Other work, and a probe under bubblewrap, dies with the process and is done again when its lease runs out.
+A job whose container goes away is put off, as after any fault of the engine, so another worker can take it at once.
+Other work, and anything under bubblewrap, dies with the process and is done again when its lease runs out.
 """
 
 import logging
@@ -23,6 +23,7 @@ def hand_back_probes(has_ended: Callable[[float], bool]) -> None:
     api = connect()
     if isinstance(api, Unavailable):
         return
+    # Of every kind: `probe`, and for an install `build` and `loader`.
     own = labels.owned("probe", 0)
     wanted = [f"{label}={own[label]}" for label in (labels.MACHINE, labels.PROCESS)]
     api.timeout = HAND_BACK_SECONDS
@@ -30,7 +31,7 @@ def hand_back_probes(has_ended: Callable[[float], bool]) -> None:
         for _ in range(_ROUNDS):
             with suppress(*ENGINE_ERRORS):
                 for container in api.containers(all=True, filters={"label": wanted}):
-                    log.warning("A probe outlasted PROOFTIER_STOP_SECONDS, and is handed back.")
+                    log.warning("A probe or an install outlasted PROOFTIER_STOP_SECONDS, and is handed back.")
                     api.remove_container(container["Id"], v=True, force=True)
             if has_ended(HAND_BACK_SECONDS / _ROUNDS):
                 return

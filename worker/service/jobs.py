@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from receipts.envelope import Refused, read_claims
+from sandbox.environments.installer import InstallWanted
 from worker.ledger import receipts, repositories, reviews
 from worker.ledger.database import Ledger
 from worker.model.challenge import Turn
@@ -14,14 +15,15 @@ from worker.model.result import Reasoned
 from worker.model.review import Review
 from worker.model.submission import Subject
 from worker.model.witness import Witness
-from worker.model.work import SEALED, Claim, Installing, Searching, authorship
+from worker.model.work import SEALED, Claim, Searching, authorship
 from worker.pipeline.ground import Grounded, ground
-from worker.pipeline.reproduce import Prover, is_judged
+from worker.pipeline.reproduce import is_judged
 from worker.pipeline.scene import Scene
 from worker.pipeline.searches import Errands, errands_for
 from worker.pipeline.verify import admitted, verify
 from worker.service import pushes
 from worker.service.challenger import NOT_COVERED, SWITCHED_OFF, Challenger
+from worker.service.installs import Provers
 from worker.service.settings import Settings
 from worker.service.trust import Gate
 from worker.sources.checkout import Checkout
@@ -49,6 +51,8 @@ class Outcome:
     challenger: str | None = None
     # What grounding makes possible, or what the challenger has written.
     errands: Errands = field(default_factory=Errands)
+    # The probe's environment has yet to be installed, so there is nothing to store.
+    wants_install: bool = False
 
 
 class Jobs:
@@ -57,7 +61,7 @@ class Jobs:
         self._challenger = challenger
         self._mirrors = settings.data / "mirrors"
         self._gate = Gate(ledger)
-        self._prover = Prover(settings.sandbox, settings.search_seconds, Installing("never"))
+        self._provers = Provers(settings)
         self._searching = Searching(settings.search_seconds, settings.searches)
         # An engine that the operator has named is only away. Otherwise the machine may well have no sandbox.
         self._expects_engine = settings.sandbox == "docker"
@@ -113,10 +117,15 @@ class Jobs:
         assert case is not None, "Work is owed only for stored findings."
         if is_judged(case, claim.detail.get("probe", case.finding.probe)):
             return Outcome()
-        with self._checkout(state, subject) as checkout:
-            attempt = self._prover.prove(Scene(checkout, images), case, claim.detail)
-        may_pass = attempt.retry or (self._expects_engine and attempt.witness.code == "no_sandbox")
-        return Outcome([(case.finding.id, attempt.witness)], fault=attempt.witness.code if may_pass else None)
+        prover = self._provers.of(claim, state.repository.name)
+        try:
+            with self._checkout(state, subject) as checkout:
+                attempt = prover.prove(Scene(checkout, images), case, claim.detail)
+        except InstallWanted:
+            return Outcome(wants_install=True)
+        code = attempt.witness.code
+        may_pass = attempt.retry or code == "index_unavailable" or (self._expects_engine and code == "no_sandbox")
+        return Outcome([(case.finding.id, attempt.witness)], fault=code if may_pass else None)
 
     def _join(self, claim: Claim, state: reviews.Standing) -> Outcome:
         with self._ledger.read() as connection:

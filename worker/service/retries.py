@@ -8,7 +8,7 @@ MAX_RETRIES = 5
 # With the default first wait these last 159 s, against the 31 s of the retries.
 MAX_OUTAGES = 9
 
-_OUTAGES = ("remote_unavailable", "engine_failed", "no_sandbox")
+_OUTAGES = ("remote_unavailable", "engine_failed", "no_sandbox", "index_unavailable")
 _MOST_DOUBLINGS = 5
 
 
@@ -23,7 +23,7 @@ def retry_after(fault: str | None, claim: Claim, first_seconds: float) -> Retry 
     # A first fetch may outlast all the retries, so making way for other work must use up none.
     if fault == "mirror_busy":
         return Retry(first_seconds, None)
-    # Counted apart, so that a job has all its tries left when the remote or the engine is back.
+    # Counted apart, so that a job has all its tries left when the remote, the engine or the index is back.
     tries, most = (claim.outages, MAX_OUTAGES) if fault in _OUTAGES else (claim.retries, MAX_RETRIES)
     if fault is None or tries >= most:
         return None

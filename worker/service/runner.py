@@ -71,6 +71,7 @@ class Runner:
             outcome = lease.patiently(lambda: self._attempt(claim, state))
             ending, is_last = lease.patiently(store)
         cause = outcome.failure["code"] if outcome.failure else outcome.fault
+        cause = "its environment has yet to be installed" if outcome.wants_install else cause
         log.info("%s %s%s", claim.kind, ending.replace("_", " "), f": {cause}" if cause else "")
         # Probes that are posted one by one would each be the last, so their tally is left to the next reader.
         if is_last and ("probe" not in claim.detail or "unasked" in claim.detail):
@@ -96,11 +97,16 @@ class Runner:
     def _store(
         self, connection: Connection, claim: Claim, state: reviews.Standing, outcome: Outcome
     ) -> tuple[Ending, list[Witness]]:
+        if outcome.wants_install:
+            return "moved" if work.move_to_installs(connection, claim) else "taken_over", []
         if retry := retry_after(outcome.fault, claim, self._settings.retry_seconds):
             # It leaves no witness, which could outrank what the next try finds and so show in the result.
             return "put_off" if work.put_off(connection, claim, retry.seconds, retry.counted_in) else "taken_over", []
         if (new := outcomes.store(connection, claim, state, outcome)) is None:
             return "taken_over", []
+        if claim.may_install:
+            # What waited behind it most likely has its environment now, and its own pool is the larger.
+            work.move_from_installs(connection, state.repository.id)
         return "failed" if outcome.failure else "done", new
 
     def _next_dropped(self) -> Claim | None:

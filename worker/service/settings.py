@@ -1,5 +1,6 @@
 """The service's settings, from the environment."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -22,12 +23,14 @@ class Settings(DataSettings):
     quota: int = Field(100_000, ge=1)
     # Reviews older than this are purged. With none they are kept, since an upgrade must delete nothing.
     keep_days: float | None = Field(None, gt=0, le=36_500)
-    # How long a mirror or a built image outlasts its last use.
+    # How long a mirror or a layer of the cache outlasts its last use.
     cache_days: float = Field(14, gt=0, le=36_500)
     search_seconds: int = Field(Searching.seconds, ge=0, le=MOST_SEARCH_SECONDS)
     searches: int = Field(Searching.most, ge=0)
     # Whose code the challenger may see, if it is on.
     challenger_repositories: str = "*"
+    # Whose runtimes and packages are fetched when a probe needs them.
+    install_repositories: str = ""
 
     def ledger(self) -> Ledger:
         return Ledger(self.database_url or URL.create("sqlite", database=str(self.data / "ledger.sqlite3")))
@@ -47,6 +50,11 @@ class ProcessSettings(BaseSettings):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     # How long work under way may go on after SIGTERM.
     stop_seconds: float = Field(20, ge=0, le=86_400)
+
+
+def is_listed(repository: str, listed: str) -> bool:
+    """`listed` has names or globs, between commas or spaces."""
+    return any(fnmatchcase(repository, glob) for glob in listed.lower().replace(",", " ").split())
 
 
 def read_settings() -> Settings:

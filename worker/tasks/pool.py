@@ -14,7 +14,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
 
 from worker.model.errors import Unfinished
-from worker.model.work import Queue
+from worker.model.work import SANDBOX_QUEUES, Queue
 from worker.service.challenger import Challenger
 from worker.service.hand_back import hand_back_probes
 from worker.service.runner import Runner
@@ -42,7 +42,7 @@ def run_pool(
     @cache
     def equipment() -> tuple[Runner, Sweeper]:
         """Made on a process's first message, and so after the fork."""
-        if queue in (Queue.PROBES, Queue.SEARCHES):
+        if queue in SANDBOX_QUEUES:
             threading.Thread(target=_hand_back_when, args=(overdue,), name="stop", daemon=True).start()
         ledger = settings.ledger()
         return Runner(ledger, settings, challenger), Sweeper(app, ledger)

@@ -11,7 +11,14 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from worker.model.errors import BadInput, Unfinished
-from worker.model.work import CHALLENGES_AT_ONCE, PROBES_AT_ONCE, SEARCHES_AT_ONCE, Queue
+from worker.model.work import (
+    CHALLENGES_AT_ONCE,
+    INSTALLS_AT_ONCE,
+    PROBES_AT_ONCE,
+    SANDBOX_QUEUES,
+    SEARCHES_AT_ONCE,
+    Queue,
+)
 from worker.service.challenger import queues_with, take_challenger
 from worker.service.embedded import reaper
 from worker.service.hand_back import HAND_BACK_SECONDS
@@ -28,6 +35,7 @@ _CONCURRENCY: dict[Queue, int] = {
     Queue.REVIEWS: min(os.cpu_count() or 1, 4),
     Queue.PROBES: PROBES_AT_ONCE,
     Queue.SEARCHES: SEARCHES_AT_ONCE,
+    Queue.INSTALLS: INSTALLS_AT_ONCE,
     Queue.CHALLENGES: CHALLENGES_AT_ONCE,
 }
 
@@ -47,9 +55,9 @@ def supervise(
         )
         raise BadInput("bad_setting", reason)
     pool_sizes = {queue: concurrency or _CONCURRENCY[queue] for queue in asked or queues_with(challenger)}
-    # So that a deployment which names only `reviews` and `probes` leaves no search undone.
-    if Queue.PROBES in pool_sizes and Queue.SEARCHES not in asked:
-        pool_sizes[Queue.SEARCHES] = SEARCHES_AT_ONCE
+    # So that a deployment which names only `reviews` and `probes` leaves no search or install undone.
+    if Queue.PROBES in pool_sizes:
+        pool_sizes |= {queue: _CONCURRENCY[queue] for queue in (Queue.SEARCHES, Queue.INSTALLS) if queue not in asked}
     queues = [queue for queue in Queue if queue in pool_sizes]
     if (broker_url := settings.broker_url) is None:
         reason = (
@@ -68,7 +76,8 @@ def supervise(
                 pool = multiprocessing.get_context("fork").Process(target=run_pool, args=arguments)
                 pool.start()
                 pools.append(pool)
-            ledger, broker, seals = settings.ledger(), make_app(broker_url), Queue.SEARCHES in queues
+            ledger, broker = settings.ledger(), make_app(broker_url)
+            seals = any(queue in SANDBOX_QUEUES for queue in queues)
             log.info("Working on %s.", " and ".join(queues))
             running.enter_context(Sweeper(broker, ledger).crew())
             running.enter_context(

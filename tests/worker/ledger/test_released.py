@@ -5,7 +5,8 @@ token signs that receipt, and the key that signed the first review's has been re
 two pushes of one change have settings, a check's finding, a dismissal and a history, and are counted. From 0005 on,
 an organisation's member has a review with its events and a purged one, and a token is revoked. From 0006 on,
 that member has a review with a roster, of which the challenger has had one turn and is owed the next. From 0007 on,
-a third repository, whose remote is gone, has a review with one search done and one owed.
+a third repository, whose remote is gone, has a review with one search done and one owed. From 0008 on, a fourth has
+one proof with an installed package, and one probe in the queue of installs.
 """
 
 import json
@@ -119,3 +120,14 @@ def test_a_search_s_proof_is_kept_and_an_owed_search_can_end(dump, settings):
         assert within(stored, service.result(stored["id"])) == stored
         result = service.settled(stored["id"])
     assert (result["status"], tiers(result)) == ("done", {"named": "REPRODUCED", "false": "GROUNDED"})
+
+
+@pytest.mark.parametrize("dump", RELEASED[7:], ids=lambda dump: dump.stem)
+def test_a_proof_s_environment_is_kept_and_an_owed_install_can_end(dump, settings):
+    stored = restored(dump, settings)["installed"]
+    with closing(settings.migrated_ledger()) as ledger:
+        service = Service(ledger, settings)
+        assert within(stored, service.result(stored["id"])) == stored
+        assert service.runner.work_one(Queue.INSTALLS)
+        result = service.settled(stored["id"])
+    assert (result["status"], tiers(result)) == ("done", {"taxed": "REPRODUCED", "refunded": "GROUNDED"})

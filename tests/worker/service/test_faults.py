@@ -108,7 +108,7 @@ def test_only_an_engine_that_was_named_is_waited_for(ledger, settings, head, mon
     looked = []
     monkeypatch.setattr(reproduce, "open_sandbox", lambda choice: looked.append(choice) or Unavailable("None."))
     result = Service(ledger, settings.model_copy(update={"sandbox": sandbox})).reviewed(head, [PROBED])
-    assert ([gap["code"] for gap in result["gaps"]], len(looked)) == (["no_sandbox"], tries)
+    assert ([gap["code"] for gap in result["gaps"]], looked.count("docker")) == (["no_sandbox"], tries)
 
 
 @pytest.mark.parametrize(("fault", "seconds"), [("remote_unavailable", 159), ("unknown_commit", 31)])

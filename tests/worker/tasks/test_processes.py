@@ -15,7 +15,9 @@ import pytest
 import redis
 from sqlalchemy import make_url
 
+from tests.repository import commit
 from tests.worker import shop
+from tests.worker.service.index import NEEDS_PACKAGE, Index
 from tests.worker.shop import ALL, ALL_TIERS, PROBE, PROBED, QUOTED, refusal, submission, tiers
 from tests.worker.tasks.relay import Relay
 from worker.model.access import Grant, Scope
@@ -33,15 +35,15 @@ def probe_is_claimed(ledger):
         return connection.exec_driver_sql("SELECT claim FROM work WHERE kind = 'probe'").scalar()
 
 
-def all_containers():
+def all_containers(kind="probe"):
     with contextlib.closing(docker.from_env()) as engine:
-        return engine.api.containers(all=True, filters={"label": "prooftier.kind=probe"})
+        return engine.api.containers(all=True, filters={"label": f"prooftier.kind={kind}"})
 
 
-def containers_of(process):
+def containers_of(process, kind="probe"):
     """Those that run, of the process or of one that it started."""
     found = set()
-    for container in all_containers():
+    for container in all_containers(kind):
         with contextlib.suppress(ProcessLookupError):
             if (
                 container["State"] == "running"
@@ -238,6 +240,29 @@ def test_a_probe_that_outlasts_a_stop_is_handed_back_and_leaves_no_container(
     assert not started & {container["Id"] for container in all_containers()}
     with ledger.read() as connection:
         assert connection.exec_driver_sql("SELECT review_id, claim, lapses FROM work").all() == [(review, None, 0)]
+
+
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_an_install_that_outlasts_a_stop_is_handed_back_and_leaves_no_container(
+    deployment, empty_redis, ledger, repo, command
+):
+    with Index() as index:
+        index.answering.clear()
+        deployment.env |= index.settings | {"PROOFTIER_INSTALL_REPOSITORIES": shop.NAME}
+        deployment.env |= {"PROOFTIER_STOP_SECONDS": "0", "PROOFTIER_LEASE_SECONDS": "600"}
+        if command == "serve":
+            del deployment.env["PROOFTIER_BROKER_URL"]
+            process = deployment.serve()
+        else:
+            process, _ = deployment.worker("--queue", "reviews", "--queue", "probes"), deployment.serve()
+        deployment.submit(commit(repo, index.project()), [NEEDS_PACKAGE])
+        assert index.asked.wait(120)
+        [started] = containers_of(process, "build")
+        process.terminate()
+        assert process.wait(60) == 0
+    assert started not in {container["Id"] for container in all_containers("build")}
+    with ledger.read() as connection:
+        assert connection.exec_driver_sql("SELECT queue, claim, lapses FROM work").all() == [("installs", None, 0)]
 
 
 def test_reviews_are_taken_while_redis_is_down_and_done_once_it_is_back(deployment, head):
