@@ -1,12 +1,18 @@
 """Ends the probes and installs of a process that must stop.
 
-A job whose container goes away is put off, as after any fault of the engine, so another worker can take it at once.
-Other work, and anything under bubblewrap, dies with the process and is done again when its lease runs out.
+A job whose container or download goes away is put off, as after any fault of the engine or of an index, so another
+worker can take it at once. Other work, and whatever runs under bubblewrap, dies with the process and is done again when
+its lease runs out.
 """
 
 import logging
+import os
+import signal
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from docker import APIClient
 
 from sandbox.backends.docker import labels
 from sandbox.backends.docker.engine import ENGINE_ERRORS, connect
@@ -16,22 +22,40 @@ log = logging.getLogger(__name__)
 
 HAND_BACK_SECONDS = 5
 _ROUNDS = 10
+# The program in which `sandbox.environments.conda` fetches a runtime.
+_DOWNLOADER = b"/rattler_install.py\0"
+_OUTLASTED = "%s outlasted PROOFTIER_STOP_SECONDS, and is handed back."
 
 
 def hand_back_probes(has_ended: Callable[[float], bool]) -> None:
     """`has_ended` waits that long for the work to end. It takes rounds, since a proof may start another container."""
     api = connect()
-    if isinstance(api, Unavailable):
-        return
-    # Of every kind: `probe`, and for an install `build` and `loader`.
-    own = labels.owned("probe", 0)
-    wanted = [f"{label}={own[label]}" for label in (labels.MACHINE, labels.PROCESS)]
-    api.timeout = HAND_BACK_SECONDS
-    with closing(api):
+    with ExitStack() as leaving:
+        if not isinstance(api, Unavailable):
+            leaving.enter_context(closing(api)).timeout = HAND_BACK_SECONDS
         for _ in range(_ROUNDS):
-            with suppress(*ENGINE_ERRORS):
-                for container in api.containers(all=True, filters={"label": wanted}):
-                    log.warning("A probe or an install outlasted PROOFTIER_STOP_SECONDS, and is handed back.")
-                    api.remove_container(container["Id"], v=True, force=True)
+            _end_downloads()
+            if not isinstance(api, Unavailable):
+                _remove_containers(api)
             if has_ended(HAND_BACK_SECONDS / _ROUNDS):
                 return
+
+
+def _remove_containers(api: APIClient) -> None:
+    """This process's own, of every kind: `probe`, and for an install `build` and `loader`."""
+    own = labels.owned("probe", 0)
+    wanted = [f"{label}={own[label]}" for label in (labels.MACHINE, labels.PROCESS)]
+    with suppress(*ENGINE_ERRORS):
+        for container in api.containers(all=True, filters={"label": wanted}):
+            log.warning(_OUTLASTED, "A probe" if container["Labels"][labels.KIND] == "probe" else "An install")
+            api.remove_container(container["Id"], v=True, force=True)
+
+
+def _end_downloads() -> None:
+    """This process's own. Python does not exit while a pool's thread waits for one, which may take an hour."""
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):  # The thread or its child has just ended.
+            for child in (thread / "children").read_text().split():
+                if _DOWNLOADER in Path("/proc", child, "cmdline").read_bytes():
+                    log.warning(_OUTLASTED, "The download of a runtime")
+                    os.kill(int(child), signal.SIGKILL)

@@ -265,6 +265,24 @@ def test_an_install_that_outlasts_a_stop_is_handed_back_and_leaves_no_container(
         assert connection.exec_driver_sql("SELECT queue, claim, lapses FROM work").all() == [("installs", None, 0)]
 
 
+def test_a_stop_does_not_wait_for_a_runtime_s_download(deployment, ledger, repo):
+    with Index() as channel:
+        channel.answering.clear()
+        deployment.env |= {
+            "PROOFTIER_CONDA_CHANNEL": f"http://127.0.0.1:{channel.server_port}/conda",
+            "PROOFTIER_INSTALL_REPOSITORIES": shop.NAME,
+            "PROOFTIER_STOP_SECONDS": "0",
+        }
+        process = deployment.serve()
+        # No cache has a release that is yet to come.
+        deployment.submit(commit(repo, {".python-version": "3.22\n"}), [PROBED])
+        assert channel.asked.wait(120)
+        process.terminate()
+        assert process.wait(60) == 0
+    with ledger.read() as connection:
+        assert connection.exec_driver_sql("SELECT queue, claim, lapses FROM work").all() == [("installs", None, 0)]
+
+
 def test_reviews_are_taken_while_redis_is_down_and_done_once_it_is_back(deployment, head):
     port = free_port()
     deployment.env["PROOFTIER_BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
