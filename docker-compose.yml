@@ -114,12 +114,29 @@ services:
       <<: *settings
       PROOFTIER_SANDBOX: docker
       PROBE_LANGUAGES:
+      PROOFTIER_INSTALL_REPOSITORIES:
+      # Runtimes are unpacked there, and /tmp is memory. Scaled workers share its locks, so each layer is made once.
+      PROOFTIER_CACHE: /data/cache
+      PROOFTIER_CACHE_GB:
+      # No other service is given these, which may hold credentials.
+      PROOFTIER_CONDA_CHANNEL:
+      PROOFTIER_DOWNLOAD_HOSTS:
+      PIP_INDEX_URL:
+      PIP_EXTRA_INDEX_URL:
+      UV_DEFAULT_INDEX:
+      UV_INDEX:
+      NPM_CONFIG_REGISTRY:
+      GOPROXY:
+      GOPRIVATE:
+      HTTP_PROXY:
+      HTTPS_PROXY:
+      NO_PROXY:
     volumes:
       - probe-mirrors:/data
       - type: bind
         source: ${DOCKER_SOCKET:-/var/run/docker.sock}
         target: /var/run/docker.sock
-    # Each probe is a container beside this one, with a limit of its own.
+    # Each probe and each install of packages is a container beside this one, with a limit of its own.
     mem_limit: ${WORKER_MEMORY:-2g}
     healthcheck:
       <<: *heartbeat

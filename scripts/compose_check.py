@@ -28,7 +28,22 @@ FINDINGS = json.loads(files(example).joinpath("findings.json").read_bytes())
 CONTEXT = ("grounding", "images", "receipts", "sandbox", "scripts", "worker")
 FILES = (".dockerignore", ".env.example", "README.md", "docker-compose.yml", "pyproject.toml", "requirements-dev.txt")
 
-# The example repository's remote.
+# The engine's other layers have their times of use in this machine's cache, which the copy does not see.
+KEEPING = {"PROOFTIER_CACHE_DAYS": "36500", "PROOFTIER_CACHE_GB": "1000000"}
+PYTHON = "3.12"
+NEEDS_PACKAGE = {
+    "path": "hosts.py",
+    "quote": "idna.encode(host)",
+    "title": "An empty host raises",
+    "probe": {"script": "import hosts\nhosts.as_ascii('')", "expect": {"raises": "IDNAError"}},
+}
+FETCH_RUNTIMES = f"""\
+from sandbox.backends.choice import open_sandbox
+from sandbox.environments import conda, installer
+installer.Installer(open_sandbox('docker')).runtimes(conda.python('{PYTHON}'), conda.INSTALLER)
+"""
+
+# The repositories' remote, and the probe worker's container with this machine's network.
 OVERRIDE = """\
 services:
   remote:
@@ -38,8 +53,12 @@ services:
     init: true
     mem_limit: 256m
     command: git daemon --export-all --base-path=/srv
-    volumes: ["./shop:/srv/shop:ro"]
+    volumes: ["./shop:/srv/shop:ro", "./hosts:/srv/hosts:ro"]
     depends_on: [migrate]
+  fetcher:
+    extends: {{file: docker-compose.yml, service: probes}}
+    profiles: [fetcher]
+    network_mode: host
 """
 
 
@@ -48,6 +67,16 @@ class Stack:
         self.folder, self.engine, self.env = folder, engine, env
         self.http = httpx.Client(base_url=f"http://127.0.0.1:{env['API_PORT']}", timeout=70, trust_env=False)
         self.shop, self.head = example.make_shop(folder)
+        self.hosts_head = self._make_hosts()
+
+    def _make_hosts(self) -> str:
+        """A repository with a third-party package, in words that no cache has seen."""
+        (hosts := self.folder / "hosts").mkdir()
+        (hosts / ".python-version").write_text(f"{PYTHON}\n")
+        (hosts / "requirements.txt").write_text(f"idna>=3,!=0.{secrets.randbits(48)}\n")
+        (hosts / "hosts.py").write_text("import idna\n\n\ndef as_ascii(host):\n    return idna.encode(host)\n")
+        git = "git -c user.name=check -c user.email=check@example.com -c commit.gpgsign=false"
+        return self.run(f"cd hosts; git init -q; git add .; {git} commit -qm Start; git rev-parse HEAD")
 
     def run(self, script: str) -> str:
         # conda-forge has Compose as a program, and not as Docker's plugin.
@@ -66,8 +95,8 @@ class Stack:
     def containers(self, service: str) -> list[Any]:
         return [self.engine.containers.get(name) for name in self.run(f"docker compose ps -aq {service}").split()]
 
-    def submit(self, findings: list[dict[str, Any]]) -> str:
-        body = {"repository": "acme/shop", "head": self.head, "findings": findings}
+    def submit(self, findings: list[dict[str, Any]], **fields: str) -> str:
+        body = {"repository": "acme/shop", "head": self.head, "findings": findings} | fields
         return str(self.http.post("/v1/reviews", json=body).raise_for_status().json()["id"])
 
     def tiers(self, review: str) -> list[str]:
@@ -125,7 +154,9 @@ def started(folder: Path) -> Iterator[Stack]:
         "BASE_IMAGE": choose_base(engine.api, "debian:bookworm-slim", print),
         "BUILD_NETWORK": network_mode(engine.api, on_loopback=False) or "default",
         "PROBE_LANGUAGES": "python",
+        "PROOFTIER_INSTALL_REPOSITORIES": "acme/hosts",
         "PROOFTIER_STOP_SECONDS": "1",
+        **KEEPING,
         **{f"{part.upper()}_IMAGE": f"{project}-{part}" for part in ("service", "postgres", "redis")},
     }
     stack, earlier = Stack(folder, engine, env), build_stages(engine)
@@ -162,6 +193,22 @@ def earn_every_tier(stack: Stack) -> str:
     expect("All four tiers, through the published port", stack.tiers(review), TIERS)
     expect("/metrics counts the probe", 'tiers_total{tier="REPRODUCED"} 1.0' in stack.http.get("/metrics").text, True)
     return review
+
+
+def prove_with_a_package(stack: Stack) -> None:
+    if stack.env["BUILD_NETWORK"] == "host":
+        print("Compose's network has no way out on this engine, so the runtimes are fetched beside it", flush=True)
+        stack.run(f'docker compose run --rm -T --no-deps fetcher python -c "{FETCH_RUNTIMES}"')
+    stack.run("docker compose exec -T api prooftier repo add acme/hosts git://remote/hosts")
+    review = stack.submit([NEEDS_PACKAGE], repository="acme/hosts", head=stack.hosts_head)
+    answers = (stack.http.get(f"/v1/reviews/{review}?wait=60").json() for _ in range(10))
+    result = next((answer for answer in answers if answer["status"] != "pending"), {})
+    seen = stack.tiers(review), result.get("gaps")
+    expect("A finding that needs a third-party package is proved", seen, (["REPRODUCED"], []))
+    logged = "installing: The packages of requirements.txt" in stack.run("docker compose logs probes")
+    moved = 'jobs_total{ending="moved",kind="probe"} 1.0'
+    until(lambda: moved in stack.http.get("/metrics").text)
+    expect("The probe worker installed it, in the queue of installs", logged, True)
 
 
 def check_who_reaches_the_engine(stack: Stack) -> None:
@@ -225,6 +272,7 @@ def check_the_stop(stack: Stack) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="prooftier-compose-") as folder, started(Path(folder)) as stack:
         review = earn_every_tier(stack)
+        prove_with_a_package(stack)
         check_who_reaches_the_engine(stack)
         check_the_reaper(stack)
         check_backup_and_restore(stack, review)

@@ -94,6 +94,16 @@ def test_the_challenger_is_left_out_until_it_is_switched_on_and_alone_has_its_ke
     assert {f"PROOFTIER_CHALLENGER_{name.upper()}" for name in ChallengerSettings.model_fields} <= set(passed)
 
 
+def test_only_the_probe_worker_has_the_indexes_and_its_cache_is_on_its_volume(tmp_path):
+    given = "PROOFTIER_INSTALL_REPOSITORIES=acme/*\nPIP_INDEX_URL=https://robot:only-for-one@example.com/simple\n"
+    services = configured(tmp_path, given)
+    assert [name for name, service in services.items() if "only-for-one" in json.dumps(service)] == ["probes"]
+    passed = services["probes"]["environment"]
+    [volume] = [mount["target"] for mount in services["probes"]["volumes"] if mount["type"] == "volume"]
+    assert passed["PROOFTIER_INSTALL_REPOSITORIES"] == "acme/*"
+    assert Path(passed["PROOFTIER_CACHE"]).is_relative_to(volume)
+
+
 def test_every_variable_is_in_the_example_or_the_manual():
     variables = set(re.findall(r"(?<!\$)\$\{(\w+)", (ROOT / "docker-compose.yml").read_text()))
     assert variables <= set(re.findall(r"(\w+)=", (ROOT / ".env.example").read_text()))
