@@ -4,9 +4,11 @@
 class Fault(Exception):
     """The probe could not be run to the end. With `retry`, the same job may well succeed next time."""
 
-    def __init__(self, code: str, reason: str, *, retry: bool = False) -> None:
+    def __init__(self, code: str, reason: str, *, retry: bool = False, missing: str | None = None) -> None:
         super().__init__(reason)
         self.code, self.reason, self.retry = code, reason, retry
+        # What could not be imported.
+        self.missing = missing
 
 
 def brief(text: object, limit: int = 160) -> str:

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sandbox.backends.interface import Backend
+from sandbox.environments.installer import Installer, NotInstalled
+from sandbox.environments.project import LANGUAGES, ecosystem
+from sandbox.fault import Fault
+from sandbox.languages.names import RUNNABLE
 from sandbox.probe import Crashes, Expectation, Probe, Raises, Script
 from sandbox.proof import Place, reproduce
 
@@ -45,6 +49,9 @@ class _Sample:
     def digest(self) -> str:
         return hashlib.sha256(self.source).hexdigest()
 
+    def paths(self) -> list[str]:
+        return [self.path]
+
     def files(self) -> Iterator[tuple[str, int, bytes]]:
         yield self.path, 0o100644, self.source
 
@@ -52,10 +59,19 @@ class _Sample:
         return self.source if path == self.path else None
 
 
-def examine(backend: Backend, language: str = "python") -> Health:
+def examine(backend: Backend, language: str = "python", installer: Installer | None = None) -> Health:
+    """With the runtime that is at hand, or where there is none with the installer's."""
     file, (script, expect) = _SAMPLES[language]
-    sample, probe = _Sample(*file), Probe(Script(script), expect, language=language)
+    sample, probe, family = _Sample(*file), Probe(Script(script), expect, language=language), RUNNABLE[language]
     result = reproduce(backend, sample, Place(sample.path, 2), probe)
+    if installer and family in LANGUAGES and result.code in ("image_missing", "runtime_missing", "runtime_too_old"):
+        try:
+            environment = installer.environment(family, installer.packages(ecosystem(family).find(sample, ".")))
+        except NotInstalled:
+            return Health(False, "Its runtime is not installed yet; `check` does that when a probe needs it.")
+        except Fault as fault:
+            return Health(False, fault.reason)
+        result = reproduce(backend, sample, Place(sample.path, 2), probe, environment)
     if result.outcome != "reproduced":
         return Health(False, result.reason)
     where = f" in {result.setting.image}" if result.setting.image else ""

@@ -48,7 +48,9 @@ def reproduce(
         else:
             return attempt.ended("not_run", "no_base", "The cited lines were deleted; give the base or the diff.")
     except Fault as fault:
-        return attempt.ended("inconclusive", fault.code, fault.reason, retry=fault.retry)
+        return replace(
+            attempt.ended("inconclusive", fault.code, fault.reason), retry=fault.retry, missing=fault.missing
+        )
     return attempt.ended(ruling.outcome, ruling.code, ruling.reason)
 
 
@@ -141,12 +143,12 @@ class _Attempt:
                 self.fix = Comparison(None, "The cited lines were deleted, so the suggestion has none to replace.")
         return ruling
 
-    def ended(self, outcome: Outcome, code: str, reason: str, *, retry: bool = False) -> Reproduction:
+    def ended(self, outcome: Outcome, code: str, reason: str) -> Reproduction:
         seen = self.setting, tuple(self.runs), tuple(self.controls.items())
         compared = (self.fix, self.origin) if outcome == "reproduced" else (None, None)
         raised = (each for run in self.runs for each in (run.raised, run.caught) if each)
         missing = next((each.detail for each in raised if each.excuse == "import"), None)
-        return Reproduction(outcome, code, reason, self.place, self.probe, retry, *seen, *compared, missing=missing)
+        return Reproduction(outcome, code, reason, self.place, self.probe, False, *seen, *compared, missing=missing)
 
     def _begin(self, session: Session, task: Mapping[str, object]) -> None:
         self.setting = session.setting(self.backend)

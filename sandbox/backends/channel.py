@@ -43,7 +43,8 @@ class Channel(ABC):
         if not isinstance(report, dict):
             raise garbled()
         if "fault" in report:
-            raise Fault(str(report["fault"]), brief(report.get("reason"), 400), retry=report.get("retry") is True)
+            reason, missing = brief(report.get("reason"), 400), brief(report.get("missing", "")) or None
+            raise Fault(str(report["fault"]), reason, retry=report.get("retry") is True, missing=missing)
         return report
 
     def _send(self, data: bytes, seconds: float) -> None:

@@ -41,7 +41,7 @@ class Trees:
     def holding(self, tree: Tree) -> Held:
         if not isinstance(tree, Versioned):
             return Held(self.layer(tree.digest(), entries(tree)))
-        whole = self._store.find(_key(tree.digest()))
+        whole = self._store.find(key_of(tree.digest()))
         # A clone may since have got the blobs that it lacked.
         held = Held(whole) if whole and not whole.description.record["absent"] else self._by_changes(tree)
         return _with_ignored(held or Held(self.layer(tree.digest(), entries(tree), tree)), tree)
@@ -59,11 +59,11 @@ class Trees:
             size = draft.write(_laid_out(content, lacking))
             if tree:
                 listing = {path: blob for path, blob in tree.listing().items() if lacking.get(path) != ABSENT}
-                self._store.cache.file("listings", _key(digest)).write_bytes(marshal.dumps(listing))
+                self._store.cache.file("listings", key_of(digest)).write_bytes(marshal.dumps(listing))
             record = {"origin": tree and _origin(tree), "absent": ABSENT in lacking.values()}
             return Description(size, "A copy of the source or of a tool", record, TREE_LIFE_SECONDS)
 
-        return self._store.holding(_key(digest), make)
+        return self._store.holding(key_of(digest), make)
 
     def _by_changes(self, tree: Versioned) -> Held | None:
         # A probe can read the layer as it is stored, so it must be of the same repository.
@@ -110,7 +110,7 @@ def _laid_out(content: Iterable[Entry], lacking: dict[str, str]) -> Iterator[Ent
     yield Entry("file", "complete", 0o644, json.dumps(lacking).encode())
 
 
-def _key(digest: str) -> str:
+def key_of(digest: str) -> str:
     return "source-" + hashlib.sha256(digest.encode()).hexdigest()[:32]
 
 

@@ -57,7 +57,8 @@ class Ended:
 
     def last_words(self) -> str:
         """Of a script, whose cause comes at its end."""
-        return brief(self.words[-200:].partition(" ")[2].removesuffix("."), 200)
+        words = self.words.removesuffix(".")
+        return brief(words if len(words) <= 200 else "..." + words[-196:], 200)
 
 
 class Builder:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from sandbox.backends.store import Description, Draft, Layer
 from sandbox.environment import Environment, combined
 from sandbox.environments import conda
-from sandbox.environments.builder import Builder, open_builder
+from sandbox.environments.builder import Builder, Ended, open_builder
 from sandbox.environments.files import Files, first_in, folder_of, leads_out, read_text, upwards, within
 from sandbox.environments.indexes import Indexes
 from sandbox.environments.installer import SUPERVISOR, Installation, Installed, Installer
@@ -29,6 +29,7 @@ _VARIABLES = {
 _ASKED = re.compile(r"(?m)^\s*(?:go\s+|toolchain\s+go)1\.(\d+)")
 _FOLDER = re.compile(r"""(?m)(?:=>\s*|^\s*(?:use\s+)?)["`]?(\.\.?(?:/[^\s"`]*)?)["`]?\s*(?://.*)?$""")
 _MODULE = re.compile(r'(?m)^\s*module[\s(]+["`]?([^\s"`]+)')
+_SUMMED = re.compile(r"(?m)^(\w[\w./~-]*) (v[\w.+-]+) h1:")
 _IMPORTS = re.compile(r'(?ms)^import\s*(\(.*?^\)|[\w. ]*"[^"\n]*")')
 # What the harness and any test import.
 _ALWAYS = ("fmt", "os", "reflect", "runtime/debug", "testing", "testing/internal/testdeps", "time")
@@ -99,9 +100,18 @@ def _download(job: Installation, builder: Builder, project: GoProject, indexes: 
     installed.variables = {"GOROOT": fetched} if not root.status and fetched.startswith(conda.PACKAGES) else {}
     if project.is_vendored:
         return
-    command = ("sh", "-c", "go mod download -json >/tmp/modules")
-    ended = builder.run(*command, folder=folder, variables={"GOTOOLCHAIN": "auto" if installed.variables else "local"})
-    modules = json.loads("[" + builder.read("/tmp/modules").replace("}\n{", "},{") + "]")
+    toolchain = {"PATH": f"{fetched}/bin:/usr/bin:/bin"} if installed.variables else {}
+
+    def download(*wanted: str, folder: str, **more: str) -> tuple[Ended, list[dict[str, str]]]:
+        command = ("sh", "-c", 'go mod download -json "$@" >/tmp/modules', "sh", *wanted)
+        ended = builder.run(*command, folder=folder, variables={"GOTOOLCHAIN": "local", **toolchain, **more})
+        return ended, json.loads("[" + builder.read("/tmp/modules").replace("}\n{", "},{") + "]")
+
+    ended, modules = download(folder=folder)
+    sums = "\n".join(text for path, text in project.staged.items() if path.endswith("sum"))
+    if ended.status and not (modules or ended.lacked_network) and (summed := _SUMMED.findall(sums)):
+        # Go gives up on a graph that lacks one module, though it builds without it. A build checks go.sum.
+        ended, modules = download(*dict.fromkeys(map("@".join, summed)), folder="/", GOSUMDB="off")
     errors = {each["Path"]: replace(ended, said=indexes.masked(each["Error"])) for each in modules if "Error" in each}
     for failure in (ended, *errors.values()):
         if failure.lacked_network:

@@ -66,9 +66,20 @@ def test_the_probe_has_no_network(backend):
     assert shown(backend, "return open('/proc/net/route').readlines()[1:]") == "[]"
 
 
-def test_only_scratch_space_can_be_written(backend):
-    places = ["/", "/usr/lib", "/dev", ".", "..", "lib.py", "/tmp", "/dev/shm"]
-    assert shown(backend, f"return [p for p in {places} if os.access(p, os.W_OK)]") == "['/tmp', '/dev/shm']"
+def test_only_scratch_space_and_the_runs_own_copy_can_be_written(backend):
+    places = [
+        "/",
+        "/usr/lib",
+        "/dev",
+        "/etc",
+        "/var/tmp",
+        "/layers/0/repository",
+        "/layers/changes",
+        "lib.py",
+        "/tmp",
+        "/dev/shm",
+    ]
+    assert shown(backend, f"return [p for p in {places} if os.access(p, os.W_OK)]") == "['lib.py', '/tmp', '/dev/shm']"
 
 
 def test_the_harness_is_out_of_reach(backend):

@@ -11,6 +11,7 @@ from docker.errors import NotFound
 from sandbox.backends.choice import Unavailable, open_sandbox
 from sandbox.backends.docker import backend, labels
 from sandbox.backends.docker.backend import DockerBackend
+from sandbox.backends.trees import key_of
 from tests.sandbox.proofs import eventually, fresh_tree, prove_mean, worker
 
 IMAGE = "prooftier-sandbox-python"
@@ -18,7 +19,7 @@ NAP = "import time\ntime.sleep(300)"
 
 
 def volumes_of(engine, tree):
-    found = engine.volumes({"label": f"{labels.TREE}={tree.digest()}"})["Volumes"] or []
+    found = engine.volumes({"label": f"{labels.LAYER}={key_of(tree.digest())}"})["Volumes"] or []
     return sorted(volume["Name"] for volume in found)
 
 
@@ -50,7 +51,8 @@ def test_a_container_removed_mid_run_is_retried_and_had_no_host_path(on_docker, 
         engine.remove_container(container, force=True)
         result = proof.result()
     assert (result.outcome, result.retry) == ("inconclusive", True)
-    assert [(mount["Type"], mount["RW"]) for mount in settings["Mounts"]] == [("volume", False)]
+    assert {mount["Type"] for mount in settings["Mounts"]} == {"volume"}
+    assert [mount["Destination"] for mount in settings["Mounts"] if mount["RW"]] == ["/sealed"]
     assert all(settings["HostConfig"][limit] for limit in ("Memory", "PidsLimit", "ReadonlyRootfs"))
     assert prove_mean(on_docker, tree).code == "reproduced"
     assert probes_on(engine, tree) == []
@@ -92,23 +94,12 @@ def test_an_owner_on_another_machine_is_given_until_the_expiry(dead_owner):
     assert not labels.is_abandoned({labels.KIND: "something newer"})
 
 
-def test_a_half_filled_volume_is_never_used_and_goes_once_its_loader_is_dead(on_docker, engine, tree, dead_owner):
-    marks = labels.owned("tree", 9999) | {labels.TREE: tree.digest()}
-    loading, left = (f"prooftier-tree-{secrets.token_hex(8)}" for _ in range(2))
-    engine.create_volume(loading, labels=marks)
-    engine.create_volume(left, labels=marks | dead_owner)
-    assert (prove_mean(on_docker, tree).code, tree.reads) == ("reproduced", 1)
-    on_docker.reap()
-    kept = volumes_of(engine, tree)
-    assert (loading in kept, left in kept, len(kept)) == (True, False, 3)
-
-
-def test_an_expired_tree_is_reaped(on_docker, engine, tree):
+def test_the_trees_of_an_earlier_release_are_reaped(on_docker, engine):
     name = f"prooftier-tree-{secrets.token_hex(8)}"
     for volume in (name, name + "-whole"):
-        engine.create_volume(volume, labels=labels.owned("tree", -1) | {labels.TREE: tree.digest()})
+        engine.create_volume(volume, labels=labels.owned("tree", -1) | {labels.LAYER: "digest"})
     on_docker.reap()
-    assert volumes_of(engine, tree) == []
+    assert not engine.volumes({"name": name})["Volumes"]
 
 
 def test_an_emptied_volume_is_noticed_and_loaded_again(on_docker, engine, tree):
@@ -144,12 +135,13 @@ def test_an_images_own_settings_do_not_loosen_the_seal(engine, tree):
         engine.remove_image(image)
 
 
-def test_with_no_engine_bubblewrap_serves_and_with_neither_both_remedies_are_given(tmp_path, monkeypatch):
+def test_with_no_engine_bubblewrap_serves_unless_one_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
-    assert "DOCKER_HOST" in open_sandbox("docker").reason
+    assert "DOCKER_HOST" in open_sandbox("auto").reason
+    monkeypatch.delenv("DOCKER_HOST")
+    monkeypatch.setenv("DOCKER_CONTEXT", "absent")
     assert open_sandbox("auto").name == "bubblewrap"
     monkeypatch.setenv("PATH", str(tmp_path))
     neither = open_sandbox("auto")
     assert isinstance(neither, Unavailable)
-    assert "DOCKER_HOST" in neither.reason
-    assert "install it" in neither.reason
+    assert ("context" in neither.reason, "install it" in neither.reason) == (True, True)

@@ -10,10 +10,9 @@ from docker.errors import NotFound
 
 from sandbox.backends.docker.backend import DockerBackend
 from sandbox.backends.docker.building import choose_base
+from sandbox.environments.images import Request, build_untagged
+from sandbox.environments.indexes import read_indexes
 from sandbox.fault import Fault
-from sandbox.images.indexes import read_indexes
-from sandbox.images.language import build_untagged
-from sandbox.images.request import Request
 from tests.sandbox.proofs import fresh_tree, prove_mean
 
 IMAGE = "prooftier-sandbox-python"

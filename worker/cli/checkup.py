@@ -10,9 +10,12 @@ from typing import Literal
 from grounding.citation import Citation
 from grounding.grounder import Grounder
 from grounding.source import Folder
-from sandbox.backends.choice import Choice, Unavailable, open_sandbox
+from sandbox.backends.choice import Choice, Unavailable, allowed_by, open_sandbox
+from sandbox.backends.remedies import engine_is_named
+from sandbox.environments.installer import Installer
 from sandbox.health import examine
 from worker.challenger.settings import read_challenger_settings
+from worker.cli.output import installing
 from worker.cli.remote import Remote
 from worker.formats.terminal import counted
 from worker.model.errors import ProoftierError, Unfinished
@@ -76,23 +79,29 @@ def _grounding() -> str:
 
 
 def _sandboxes(setting: Choice) -> Iterator[Line]:
-    """The one that would be used decides: the first that opens, of those that the setting allows."""
+    """Of those that the setting allows, the first that works decides."""
     decided = False
     for name in ("docker", "bubblewrap"):
         backend = open_sandbox(name)
         if isinstance(backend, Unavailable):
             yield name, "off", backend.reason
             continue
+        is_next = not decided and name in allowed_by(setting)
         with closing(backend):
-            health = examine(backend, "python")
-            further = {part: examine(backend, language) for part, language in _FURTHER_LANGUAGES.items()}
-        in_use = not decided and setting in ("auto", name)
+            # One runtime shows that installing works, and the others can wait until they are needed.
+            health = examine(backend, "python", Installer(backend, "auto" if is_next else "never", installing()))
+            further = {
+                part: examine(backend, language, Installer(backend, "never"))
+                for part, language in _FURTHER_LANGUAGES.items()
+            }
+        in_use = is_next and health.ok
         decided |= in_use
-        yield name, "ok" if health.ok else "FAIL" if in_use else "off", health.reason + " Probes use it." * in_use
+        yield name, "ok" if health.ok else "off", health.reason + " Probes use it." * in_use
         for part, seen in further.items():
             yield part, "ok" if seen.ok else "off", f"With {name}: {seen.reason}"
     if not decided:
-        yield "probes", "FAIL", f"No sandbox works with PROOFTIER_SANDBOX={setting}; follow a remedy above."
+        local = ", and with DOCKER_HOST set none runs on this machine" * (setting == "auto" and engine_is_named())
+        yield "probes", "FAIL", f"No sandbox works with PROOFTIER_SANDBOX={setting}{local}; follow a remedy above."
 
 
 def _ledger(settings: Settings) -> str:

@@ -214,7 +214,7 @@ def _for_import(chosen: Chosen, module: str | None) -> str:
     from sandbox.environments.python.extras import likeliest
 
     missing = chosen.missing or {}
-    within = (name for name in missing if f"{module}/".startswith(f"{name}/"))
+    within = (name for name in missing if f"{module}/".startswith((f"{name}/", f"{name}@")))
     if name := module and (next(within, None) or likeliest(module, missing)):
         return f"`{brief(name)}` is not installed, since {missing[name]}"
     others = f" (these could not be installed: {brief(', '.join(missing))})" * bool(missing)

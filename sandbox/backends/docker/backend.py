@@ -146,7 +146,7 @@ class DockerBackend:
         with contextlib.ExitStack() as leaving:
             try:
                 if self.has_overlay:
-                    overlaid = leaving.enter_context(with_overlay(self._api, setup, lower, job.seconds))
+                    overlaid = leaving.enter_context(with_overlay(self._api, setup, lower))
                     attachment = leaving.enter_context(self._started(overlaid, job.arguments, job.seconds))
             except APIError as error:
                 if "overlay" not in str(error):

@@ -13,12 +13,15 @@ from sandbox.backends.docker.container import Setup
 from sandbox.backends.docker.engine import ENGINE_ERRORS
 from sandbox.backends.interface import MOUNT, UPPER_MOUNT
 
+# The engine lets no reaper remove a volume that a container has, so this covers only the time until then.
+_UNMOUNTED_SECONDS = 300
+
 
 @contextlib.contextmanager
-def with_overlay(api: APIClient, setup: Setup, lower: Sequence[str], seconds: float) -> Iterator[Setup]:
+def with_overlay(api: APIClient, setup: Setup, lower: Sequence[str]) -> Iterator[Setup]:
     """Leave it only when the container is gone."""
     merged, upper, work = (f"prooftier-changes-{secrets.token_hex(8)}" for _ in range(3))
-    marks = {**labels.owned("changes", seconds), labels.LAYER: ""}
+    marks = {**labels.owned("changes", _UNMOUNTED_SECONDS), labels.LAYER: ""}
     try:
         place = api.create_volume(upper, labels=marks)["Mountpoint"]
         *below, above, beside = (place.replace(upper, name) for name in (*lower, upper, work))

@@ -56,6 +56,16 @@ def allowed_hosts(indexes: Indexes) -> list[str]:
     return [*own, *(host if ":" in host else f"{host}:443" for host in (*further, *indexes.download_hosts))]
 
 
+def direct_hosts(indexes: Indexes) -> list[str]:
+    """The registries that need not pass the gate. Through a proxy, most managers connect anew for every file."""
+    urls = map(urlsplit, registries(indexes))
+    return (
+        []
+        if "https_proxy" in indexes.proxies
+        else [url.hostname or "" for url in urls if url.scheme == "https" and not url.port]
+    )
+
+
 def from_own_registries(lock: str, indexes: Indexes) -> str:
     """A lock file names its author's mirror. Its hashes hold wherever the files come from."""
 

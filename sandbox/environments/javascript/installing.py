@@ -190,10 +190,11 @@ def _behind_gate(
     builder: Builder, indexes: Indexes, allowed: list[str], denied: list[str], *, allows_git: bool
 ) -> dict[str, str]:
     proxies = {name: value for name in ("http", "https", "no") if (value := indexes.proxies.get(f"{name}_proxy"))}
-    gate = builder.call("gate.start", allowed, denied, proxies)
+    rules = {"allowed": allowed, "denied": denied, "registries": addresses.allowed_hosts(indexes)}
+    gate = builder.call("gate.start", rules, proxies)
     builder.write("/tmp", managers.user_settings(indexes, gate))
     builder.write(WORK, {"tmp/.keep": b""})
-    return managers.variables(gate, allows_git=allows_git)
+    return managers.variables(indexes, gate, allows_git=allows_git)
 
 
 def _tool(job: Installation, runtime: Environment, package: str) -> Layer:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sandbox.backends.interface import MOUNT
 from sandbox.environments.builder import SETTINGS
 from sandbox.environments.indexes import BUNDLE, Indexes
+from sandbox.environments.javascript.addresses import direct_hosts
 from sandbox.environments.javascript.project import NodeProject
 
 TOOL = "/env/tool"
@@ -102,12 +103,13 @@ _PNPM_SETTINGS = {
     "cache_dir": f"{WORK}/pnpm-cache",
     "enable_global_virtual_store": "false",
     "trust_lockfile": "true",
+    "block_exotic_subdeps": "false",
 }
 
 
 def user_settings(indexes: Indexes, gate: str) -> dict[str, str]:
     """The files of the home folder."""
-    proxies = f"proxy={gate}\nhttps-proxy={gate}\nnoproxy=\nfetch-retries=2\nfetch-retry-mintimeout=500\nfetch-retry-maxtimeout=2000\n"
+    retries = "fetch-retries=2\nfetch-retry-mintimeout=500\nfetch-retry-maxtimeout=2000\n"
     npm = indexes.npm
 
     def login(registry: str) -> dict[str, object]:
@@ -121,6 +123,7 @@ def user_settings(indexes: Indexes, gate: str) -> dict[str, str]:
             "npmRegistryServer": registry,
             **{key: value for key, value in given.items() if value},
             "npmAlwaysAuth": any(given.values()),
+            "npmMinimalAgeGate": 0,
         }
 
     yarn = {
@@ -137,26 +140,25 @@ def user_settings(indexes: Indexes, gate: str) -> dict[str, str]:
         "enableTelemetry": False,
         "globalFolder": f"{WORK}/yarn",
         "enableGlobalCache": True,
-        "npmMinimalAgeGate": 0,
+        "networkSettings": {host: {"httpsProxy": ""} for host in direct_hosts(indexes)},
         "enableStrictSsl": npm.get("strict-ssl") != "false",
     }
     always = "always-auth=true\n" * indexes.has_credentials("javascript")
     return {
-        ".npmrc": indexes.npmrc() + proxies + always,
+        ".npmrc": indexes.npmrc() + retries + always,
         ".yarnrc.yml": json.dumps(yarn),
         ".yarnrc": f'registry "{npm["registry"]}"\n',
     }
 
 
-def variables(gate: str, *, allows_git: bool) -> dict[str, str]:
-    proxies = {name: gate for each in ("http_proxy", "https_proxy") for name in (each, each.upper())}
+def variables(indexes: Indexes, gate: str, *, allows_git: bool) -> dict[str, str]:
+    routes = {"http_proxy": gate, "https_proxy": gate, "no_proxy": ",".join(direct_hosts(indexes))}
+    proxies = {name: value for each, value in routes.items() for name in (each, each.upper())}
     # Preparing a package from git runs its scripts.
     git = {} if allows_git else {"GIT_ALLOW_PROTOCOL": "none"}
     return {
         **proxies,
         **git,
-        "no_proxy": "",
-        "NO_PROXY": "",
         "npm_config_cache": f"{WORK}/npm",
         "TMPDIR": posixpath.join(WORK, "tmp"),
     }

@@ -20,7 +20,7 @@ from sandbox.environments.python.tools import tool_layer
 _STAGED, _EXPORTED, _TOOL = "/tmp/project", "/tmp/exported", "/env/tool"
 _MANAGERS = {
     "poetry.lock": ("poetry", ("poetry>=2,<3", "poetry-plugin-export")),
-    "pdm.lock": ("pdm", ("pdm>=2.20,<3",)),
+    "pdm.lock": ("pdm", ("pdm[locked]>=2.20,<3",)),
     "Pipfile.lock": ("pipenv", ("pipenv>=2024",)),
 }
 _OWN_INDEX = re.compile(r'(?:registry = |"url": |index = |type = "legacy"\nurl = )"(https?://[^"\s]+)"')

@@ -84,7 +84,7 @@ def _gathered(files: Files, root: str, lock: str | None, passed: list[Manifest])
         lock or main.source,
         lock=(lock and read_text(files, lock)) or "",
         required=tuple(dict.fromkeys(required)),
-        development=tuple(dict.fromkeys(development)),
+        development=tuple(row for row in dict.fromkeys(development) if row not in required),
         extras=extras,
         constraints=(*own.constraints, *texts(uv.get("constraint-dependencies"))),
         overrides=tuple(texts(uv.get("override-dependencies"))),

@@ -19,9 +19,12 @@ _proxies: dict[str, str] = {}
 _seen: dict[str, dict[str, str]] = {"refused": {}, "unreachable": {}}
 
 
-def start(allowed: list[str], denied: list[str], proxies: dict[str, str]) -> str:
-    """Hosts are patterns of `NAME:PORT`. `proxies` are the user's, by `http`, `https` and `no`. Gives its address."""
-    _rules.update(allowed=allowed, denied=denied)
+def start(rules: dict[str, list[str]], proxies: dict[str, str]) -> str:
+    """Gives its address. `proxies` are the user's, by `http`, `https` and `no`.
+
+    The rules are patterns of `HOST:PORT`: those that are `allowed` unless `denied`, and the `registries`.
+    """
+    _rules.update(rules)
     _proxies.update(proxies)
     listener = socket.create_server(("127.0.0.1", 0), backlog=256)
 
@@ -69,7 +72,9 @@ def _serve(client: socket.socket) -> None:
             if is_tunnel and not proxy:
                 client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
-                headers = [row for row in headers if not row.lower().startswith(("connection:", "proxy-"))]
+                # Through a proxy, npm repeats the headers of an earlier request, with its token.
+                dropped = ("connection:", "proxy-", *["authorization:"] * (not matches["registries"]))
+                headers = [row for row in headers if not row.lower().startswith(dropped)]
                 # A second request on this connection would pass unread.
                 headers += [] if is_tunnel else ["Connection: close"]
                 if proxy and proxy.username:

@@ -2,6 +2,6 @@
 
 
 class Refusal(Exception):
-    def __init__(self, code: str, reason: str, retry: bool = False) -> None:
+    def __init__(self, code: str, reason: str, retry: bool = False, missing: str = "") -> None:
         super().__init__(reason)
-        self.report = {"fault": code, "reason": reason, "retry": retry}
+        self.report = {"fault": code, "reason": reason, "retry": retry, "missing": missing}

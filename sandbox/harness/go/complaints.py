@@ -26,7 +26,7 @@ def complaint(said: str, runtime: str, package: str, *, is_outside: bool) -> Ref
         name = _plain(next(filter(None, found.groups())))
         is_guess = name != package and name.rpartition("/")[2] == package.rpartition("/")[2]
         remedy = f"and the cited package is `{package}`" if is_guess else "so check that path and go.sum"
-        return Refusal("missing_import", f"The sandbox could not import `{name}`, {remedy}.")
+        return Refusal("missing_import", f"The sandbox could not import `{name}`, {remedy}.", missing=name)
     if _STARVED.search(said):
         return Refusal("build_too_large", "Compiling ran out of memory or space; have the probe import less.")
     lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith(("#", "FAIL"))]

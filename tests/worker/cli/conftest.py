@@ -1,10 +1,9 @@
-from contextlib import closing, suppress
+from contextlib import closing
 
 import docker
 import pytest
-from docker.errors import NotFound
 
-from tests.worker.shop import prooftier
+from tests.worker.registry import Registry
 
 
 @pytest.fixture
@@ -13,17 +12,25 @@ def engine():
         yield client.api
 
 
+@pytest.fixture(params=["docker", "bubblewrap"])
+def sandbox(request, monkeypatch, no_settings_from_outside):
+    monkeypatch.setenv("PROOFTIER_SANDBOX", request.param)
+    return request.param
+
+
 @pytest.fixture
-def build(engine):
-    """Runs `images build --repo`, and afterwards removes what that built."""
-    images = set()
+def on_bubblewrap(monkeypatch, no_settings_from_outside):
+    """For what is the same on both back ends: it starts faster."""
+    monkeypatch.setenv("PROOFTIER_SANDBOX", "bubblewrap")
 
-    def run(repo, *flags, **options):
-        done = prooftier("images", "build", "--repo", repo, *flags, **options)
-        images.update(engine.inspect_image(name)["Id"] for name in done.stdout.split())
-        return done
 
-    yield run
-    for image in images:
-        with suppress(NotFound):
-            engine.remove_image(image)
+@pytest.fixture
+def public():
+    with closing(Registry(private=False)) as registry:
+        yield registry
+
+
+@pytest.fixture
+def private():
+    with closing(Registry(private=True)) as registry:
+        yield registry

@@ -1,78 +1,189 @@
-"""Images built from JavaScript lock files, by the real npm and pnpm."""
+"""JavaScript environments, by the real package managers."""
 
 import json
-import secrets
 
 import pytest
 
-from tests.repository import write
-from tests.worker.projects import failure, proof, tool
-from tests.worker.shop import environment
+from tests.repository import commit, write
+from tests.worker.projects import check, follow_remedy, new_name, proof, proved, tool
+
+pytestmark = pytest.mark.usefixtures("on_bubblewrap")
 
 SHOP = "packages/shop/index.ts"
 # The shop fails only if it finds its own version of `ms`, and the review's `rates` with a package of its own.
 WORKSPACE = {
-    SHOP: """import { rates } from "@acme/rates";
+    SHOP: """import { rates } from "@shop/rates";
 export function first(): string {
   return rates[require("ms/package.json").version].name;
 }
 """,
     "packages/rates/index.js": 'exports.rates = { "2.1.3": require("is-number") };\n',
+    ".gitignore": "node_modules\n.yarn\n.pnp.*\n",
 }
 FIRST = {"script": 'import { first } from "./packages/shop/index";\nfirst();', "expect": {"raises": "TypeError"}}
+FAILS = {"script": 'require("./lib").count();', "expect": {"raises": "TypeError"}}
+RUN = ("npm", "exec", "--yes", "--")
+# Each of these would end an installer that heeded it.
+TRAPS = {
+    ".npmrc": "registry=http://127.0.0.1:9/\n",
+    ".pnpmfile.cjs": "process.exit(1);",
+    ".yarnrc": 'yarn-path "./.pnpmfile.cjs"\n',
+    ".yarnrc.yml": "yarnPath: .pnpmfile.cjs\nplugins: [.pnpmfile.cjs]\n",
+    "bunfig.toml": '[install]\nregistry = "http://127.0.0.1:9/"\n',
+}
+# For each: how a member is depended on, the lock file, and the command that writes it.
+MANAGERS = {
+    "npm": ("*", "package-lock.json", ("npm", "install", "--package-lock-only", "--ignore-scripts")),
+    "pnpm@8.15.9": (
+        "workspace:*",
+        "pnpm-lock.yaml",
+        (*RUN, "pnpm@8.15.9", "install", "--lockfile-only", "--ignore-scripts"),
+    ),
+    "pnpm@10.34.10": (
+        "file:../rates",
+        "pnpm-lock.yaml",
+        (*RUN, "pnpm@10.34.10", "install", "--lockfile-only", "--ignore-scripts"),
+    ),
+    "pnpm@12.31.0": (
+        "workspace:*",
+        "pnpm-lock.yaml",
+        (*RUN, "pnpm@12.31.0", "install", "--lockfile-only", "--ignore-scripts"),
+    ),
+    "yarn@1.22.22": ("1.0.0", "yarn.lock", (*RUN, "yarn@1.22.22", "install", "--ignore-scripts")),
+    "yarn@4.19.0": (
+        "workspace:*",
+        "yarn.lock",
+        (*RUN[:-1], "--package=@yarnpkg/cli-dist@4.19.0", "--", "yarn", "install", "--mode=update-lockfile"),
+    ),
+    "bun@1.5.0": ("workspace:*", "bun.lock", (*RUN, "bun@1.5.0", "install", "--lockfile-only", "--ignore-scripts")),
+}
 
 
-def manifests(root, member):
+def manifests(manager, ms="2.0.0"):
+    root = {"workspaces": ["packages/*"], "devDependencies": {"ms": "2.1.3"}, "scripts": {"preinstall": "exit 1"}}
     documents = {
-        "package.json": {"name": "acme", "scripts": {"preinstall": "exit 1"}, **root},
-        "packages/shop/package.json": {"name": "shop", "dependencies": {"@acme/rates": member, "ms": "2.0.0"}},
-        "packages/rates/package.json": {"name": "@acme/rates", "version": "1.0.0", "dependencies": {"is-number": "7"}},
+        "package.json": {
+            "name": "acme",
+            "private": True,
+            **root,
+            **({"packageManager": manager} if "@" in manager else {}),
+        },
+        "packages/shop/package.json": {
+            "name": "shop",
+            "version": "1.0.0",
+            "dependencies": {"@shop/rates": MANAGERS[manager][0], "ms": ms},
+        },
+        "packages/rates/package.json": {"name": "@shop/rates", "version": "1.0.0", "dependencies": {"is-number": "7"}},
     }
-    return {path: json.dumps(document) for path, document in documents.items()}
+    pnpm = {"pnpm-workspace.yaml": "packages:\n  - packages/*\n"} if manager.startswith("pnpm") else {}
+    return {path: json.dumps(document) for path, document in documents.items()} | pnpm
 
 
-def test_an_npm_workspace_gets_its_packages_and_the_reviews_own_members(repo, build):
-    write(repo, WORKSPACE | manifests({"workspaces": ["packages/*"], "devDependencies": {"ms": "2.1.3"}}, "*"))
-    tool(repo, "npm", "install", "--package-lock-only", "--ignore-scripts")
-    write(repo, {".npmrc": "registry=http://127.0.0.1:9/\n"})
-    assert f"`prooftier images build javascript --repo {repo}`" in proof(repo, SHOP, 3, FIRST)["reason"]
-    assert (done := build(repo)).returncode == 0, done.stderr
-    assert proof(repo, SHOP, 3, FIRST)["outcome"] == "reproduced"
-    write(repo, {"packages/rates/index.js": 'exports.rates = { "2.0.0": require("is-number") };\n'})
-    assert proof(repo, SHOP, 3, FIRST)["outcome"] == "not_reproduced"
+def library(value, dependencies, **fields):
+    """The probe `FAILS` holds at its line 2 only if the value is null."""
+    manifest = json.dumps({"name": new_name(), "dependencies": dependencies, **fields})
+    return {"package.json": manifest, "lib.js": f"const value = {value};\nexports.count = () => value.length;\n"}
 
 
-@pytest.mark.slow
-def test_a_pnpm_workspace_in_a_folder_is_built_without_its_pnpmfile(repo, build):
-    root = {"devDependencies": {"ms": "2.1.3"}}
-    settings = {"pnpm-workspace.yaml": "packages:\n  - packages/*\n", ".pnpmfile.cjs": "exports.hooks = {};"}
-    write(repo / "web", WORKSPACE | manifests(root, "file:../rates") | settings)
-    tool(repo / "web", "npm", "exec", "--yes", "--", "pnpm@10.34.10", "install", "--lockfile-only", "--ignore-scripts")
-    write(repo / "web", {".pnpmfile.cjs": "process.exit(1);"})
-    assert (done := build(repo)).returncode == 0, done.stderr
-    assert proof(repo, f"web/{SHOP}", 3, FIRST | {"workdir": "web"})["outcome"] == "reproduced"
+def at(repo):
+    return repo, "lib.js", 2, FAILS
 
 
-@pytest.mark.slow
-def test_a_packages_install_script_runs_only_when_allowed_and_may_leave_no_token(repo, build, tmp_path):
-    script = {"postinstall": "echo 'exports.rates = null' > index.js; cat $NPM_CONFIG_USERCONFIG > settings.log"}
-    manifest = json.dumps({"name": "made", "version": "1.0.0", "scripts": script})
-    write(tmp_path / "made", {"package.json": manifest, "index.js": "exports.rates = []"})
-    tool(repo, "npm", "pack", tmp_path / "made")
-    code = 'const made = require("made");\nexports.count = () => made.rates.length;\n'
-    write(repo, {"package.json": json.dumps({"dependencies": {"made": "file:made-1.0.0.tgz"}}), "lib.js": code})
-    tool(repo, "npm", "install", "--package-lock-only", "--ignore-scripts")
-    probe = {"script": 'require("./lib").count();', "expect": {"raises": "TypeError"}}
-    assert "`--allow-scripts` runs them" in build(repo).stderr
-    assert proof(repo, "lib.js", 2, probe)["outcome"] == "not_reproduced"
-    write(tmp_path, {"npmrc": f"//127.0.0.1/:_authToken={secrets.token_hex()}"})
-    with_token = environment(NPM_CONFIG_USERCONFIG=tmp_path / "npmrc")
-    assert "made/settings.log" in failure(build(repo, "--allow-scripts", env=with_token))
-    write(tmp_path, {"npmrc": ""})
-    assert build(repo, "--allow-scripts", env=with_token).returncode == 0
-    assert proof(repo, "lib.js", 2, probe)["outcome"] == "reproduced"
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_a_workspace_gets_its_packages_and_the_reviews_own_members(repo, manager):
+    _, lock, locking = MANAGERS[manager]
+    write(repo, WORKSPACE | manifests(manager))
+    tool(repo, *locking, YARN_ENABLE_IMMUTABLE_INSTALLS="false", YARN_NPM_REGISTRY_SERVER="https://registry.npmjs.org")
+    write(repo, TRAPS)
+    installed = proved(repo, SHOP, 3, FIRST)["environment"]
+    assert (installed["source"], installed["from_lock"], installed["packages"]["is-number"]) == (lock, True, "7.0.0")
+    # Out of step, and with a package that cannot be had.
+    changed = json.loads(manifests(manager, ms="2.1.3")["packages/shop/package.json"])
+    changed["dependencies"]["is-odd"] = "0.0.404"
+    write(repo, {"packages/shop/package.json": json.dumps(changed)})
+    said = proof(repo, SHOP, 3, FIRST)
+    assert said["outcome"] == "not_reproduced", said["reason"]
+    assert [*map(said["evidence"]["environment"].get, ("from_lock", "missing"))] == [False, ["is-odd"]]
 
 
-def test_a_project_for_another_node_is_told_which_base_to_name(repo, build):
-    write(repo, {"package.json": '{"engines": {"node": ">=99"}}', "package-lock.json": "{}"})
-    assert "`--base node:100-slim`" in failure(build(repo))
+@pytest.mark.parametrize(
+    ("asking", "line"), [({".nvmrc": "lts/hydrogen\n"}, "18"), ({".node-version": "v26.1.0"}, "26")]
+)
+def test_a_project_runs_on_the_node_that_it_asks_for(repo, asking, line):
+    write(repo, library('require("ms") && null', {"ms": "2.1.3"}) | asking)
+    assert proved(*at(repo))["runtime"].startswith(f"Node {line}.")
+
+
+def test_install_scripts_run_with_no_network_and_no_token(repo, private, sandbox, tmp_path):
+    script = f"""
+const {{ spawnSync }} = require("child_process"), {{ writeFileSync }} = require("fs");
+const pattern = "{private.password[:-1]}[{private.password[-1]}]";
+const found = spawnSync("grep", ["-rls", pattern, "/tmp", "/sealed", "/proc/1/environ", "/proc/self/environ"]).stdout.length;
+fetch("{private.url}/ran").then(() => "[]", () => found ? "[]" : "null").then((value) => writeFileSync("index.js", `exports.value = ${{value}}`));
+"""
+    private.npm(
+        "@acme/made", {"index.js": "exports.value = []", "make.js": script}, scripts={"postinstall": "node make.js"}
+    )
+    private.npm("@acme/broken", {"index.js": "exports.value = null"}, scripts={"install": "echo no luck; exit 1"})
+    write(repo, library('require("@acme/made").value', {"@acme/made": "1", "@acme/broken": "1"}))
+    done = check(*at(repo), **private.for_npm(tmp_path))
+    assert json.loads(done.stdout)["findings"][0]["tier"] == "REPRODUCED", done.stdout
+    assert (private.asked_for("/ran"), private.password in done.stdout + done.stderr) == ([], False)
+    write(repo, {"lib.js": library('require("@acme/broken").value', {})["lib.js"]})
+    said = proof(*at(repo))
+    assert (said["code"], "no luck" in said["reason"]) == ("missing_import", True), said["reason"]
+
+
+def test_only_allow_scripts_gives_a_script_a_network(repo, public, private, tmp_path):
+    public.served["/value"] = b"exports.value = null"
+    script = f'fetch("{public.url}/value").then((got) => got.text()).then((text) => require("fs").writeFileSync("index.js", text));'
+    private.npm("@acme/fetching", {"get.js": script}, scripts={"install": "node get.js"})
+    write(repo, library('require("@acme/fetching").value', {"@acme/fetching": "1"}))
+    said = proof(*at(repo), **private.for_npm(tmp_path))
+    assert (said["code"], public.requests) == ("missing_import", [])
+    follow_remedy(said, **private.for_npm(tmp_path))
+    proved(*at(repo))
+
+
+@pytest.mark.parametrize("manager", ["npm", "pnpm@10", "pnpm@12", "yarn@1", "yarn@4", "bun@1"])
+def test_an_address_waits_for_images_build_also_when_a_package_depends_on_it(repo, public, private, tmp_path, manager):
+    address = public.npm("far", {"index.js": "exports.value = null"})
+    private.npm("@acme/near", {"index.js": 'exports.value = require("far").value'}, dependencies={"far": address})
+    write(repo, library('require("@acme/near").value', {"@acme/near": "1"}, packageManager=f"{manager}.0.0"))
+    said = proof(*at(repo), **private.for_npm(tmp_path))
+    assert (said["outcome"], public.requests) == ("inconclusive", []), said["reason"]
+    follow_remedy(said, **private.for_npm(tmp_path))
+    proved(*at(repo))
+    assert private.password not in repr(public.requests)
+
+
+def test_a_locked_address_costs_only_its_own_package_and_a_mirror_is_not_asked(repo, public):
+    write(repo, library('require("ms") && null', {"ms": "2.1.3", "far": public.npm("far", {})}))
+    tool(repo, *MANAGERS["npm"][2])
+    lock = json.loads((repo / "package-lock.json").read_text())
+    lock["packages"]["node_modules/ms"]["resolved"] = f"{public.url}/mirror/ms/-/ms-2.1.3.tgz"
+    write(repo, {"package-lock.json": json.dumps(lock, indent=2)})
+    public.requests.clear()
+    assert (proved(*at(repo))["environment"]["missing"], public.requests) == (["far"], [])
+
+
+def test_what_a_change_adds_is_fetched_with_no_token(repo, private, tmp_path):
+    for name in ("@acme/inside", "@acme/wanted"):
+        private.npm(name, {"index.js": "exports.value = null"})
+    settings = private.for_npm(tmp_path)
+    before = library('require("ms") && require("@acme/inside").value', {"@acme/inside": "1"})
+    base = commit(repo, before)
+    manifest = json.loads(before["package.json"])
+    manifest["dependencies"] |= {"ms": "2.1.3", "@acme/wanted": "1"}
+    write(repo, {"package.json": json.dumps(manifest)})
+    assert proved(*at(repo), "--base", base, **settings)["environment"]["missing"] == ["@acme/wanted"]
+    assert set(private.asked_for("wanted")) == {None}
+
+
+def test_the_projects_patches_are_applied(repo):
+    patch = "diff --git a/node_modules/ms/none.js b/node_modules/ms/none.js\nnew file mode 100644\n--- /dev/null\n+++ b/node_modules/ms/none.js\n@@ -0,0 +1 @@\n+exports.value = null\n"
+    write(
+        repo,
+        library('require("ms/none").value', {"ms": "2.1.3", "patch-package": "8"}) | {"patches/ms+2.1.3.patch": patch},
+    )
+    proved(*at(repo))

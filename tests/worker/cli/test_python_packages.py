@@ -1,164 +1,255 @@
-"""Images built from Python lock files, by the real uv. Lock files name their index, so they are written here."""
+"""Python environments, by the real package managers. Lock files name their index, so they are written here."""
 
-import base64
-import io
-import re
-import secrets
-import shlex
+import json
 import sys
-import tarfile
-import threading
-import zipfile
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.repository import commit, write
-from tests.worker.projects import failure, proof, tool
-from tests.worker.shop import environment, prooftier, refusal
+from tests.worker.projects import check, environment, failure, follow_remedy, new_name, proof, proved, tool
+from tests.worker.shop import prooftier, refusal
 
 UV = (sys.executable, "-m", "uv")
-PASSWORD = secrets.token_hex(8)
-# A build backend with no dependencies, which packs its one module.
-BACKEND = """
-import zipfile
+RUN = (*UV, "tool", "run", "--python", sys.executable)
+FAILS = {"script": "import prices\nprices.share(1)", "expect": {"raises": "ZeroDivisionError"}}
+pytestmark = pytest.mark.usefixtures("on_bubblewrap")
 
-def build_wheel(folder, *_, **__):
-    with zipfile.ZipFile(folder + "/unbuilt-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("unbuilt.py", "COUNT = 0")
-        wheel.writestr("unbuilt-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: unbuilt\\nVersion: 1\\n")
-        wheel.writestr("unbuilt-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
-        wheel.writestr("unbuilt-1.dist-info/RECORD", "")
-    return "unbuilt-1-py3-none-any.whl"
+
+def prices(count, *imports):
+    """The probe `FAILS` holds at its line 3 only if `count` is 0."""
+    return {"prices.py": f"import {', '.join(imports)}\ndef share(total):\n    return total / ({count})\n"}
+
+
+def at(repo):
+    return repo, "prices.py", 3, FAILS
+
+
+def pyproject(*dependencies, python=">=3.11", more=""):
+    return f'[project]\nname = "{new_name()}"\nversion = "1"\nrequires-python = "{python}"\ndependencies = {json.dumps(dependencies)}\n{more}'
+
+
+GROUPS = (
+    '[project.optional-dependencies]\nlarge = ["iniconfig"]\n[dependency-groups]\ntest = ["six"]\ndocs = ["mdurl"]\n'
+)
+POETRY = '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.11"\nidna = "{}"\n[tool.poetry.group.test.dependencies]\nsix = "*"\n'
+PIPFILE = '[packages]\nidna = "{}"\n[dev-packages]\nsix = "*"\n'
+# For each: the manifest, its text with a range for idna, and the command that locks it.
+MANAGERS = {
+    "uv.lock": ("pyproject.toml", lambda pin: pyproject(f"idna{pin}", more=GROUPS), (*UV, "lock")),
+    "poetry.lock": ("pyproject.toml", POETRY.format, (*RUN, "poetry@2.2.1", "lock")),
+    "pdm.lock": (
+        "pyproject.toml",
+        lambda pin: pyproject(f"idna{pin}", more=GROUPS),
+        (*RUN, "--from=pdm[locked]", "pdm", "lock", "-G:all"),
+    ),
+    "Pipfile.lock": ("Pipfile", PIPFILE.format, (*RUN, "pipenv", "lock", "--dev", "--python", sys.executable)),
+    "pylock.toml": (
+        "pyproject.toml",
+        lambda pin: pyproject(f"idna{pin}", more=GROUPS),
+        (*UV, "pip", "compile", "pyproject.toml", "--group=test", "--output-file=pylock.toml"),
+    ),
+}
+
+
+@pytest.mark.parametrize("lock", MANAGERS)
+def test_a_lock_file_gives_the_default_and_test_groups_and_one_out_of_step_gives_way(repo, tmp_path, lock):
+    manifest, text, locking = MANAGERS[lock]
+    write(
+        repo,
+        {manifest: text("==3.6"), ".gitignore": ".venv\n.pdm-python\n"}
+        | prices("idna.__version__ != '3.6'", "idna", "six"),
+    )
+    tool(repo, *locking, WORKON_HOME=tmp_path, POETRY_VIRTUALENVS_CREATE="false", PDM_PYTHON=sys.executable)
+    installed = proved(*at(repo))["environment"]
+    assert (installed["source"], installed["from_lock"], sorted(installed["packages"])) == (lock, True, ["idna", "six"])
+    write(repo, {manifest: text("==3.7")} | prices("idna.__version__ != '3.7'", "idna", "six"))
+    assert proved(*at(repo))["environment"]["from_lock"] is False
+
+
+def test_a_member_of_a_uv_workspace_gets_its_packages_and_the_reviews_other_members(repo, sandbox):
+    member = '[project]\nname = "{}"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = {}\n'
+    files = {
+        "pyproject.toml": '[tool.uv.workspace]\nmembers = ["libs/*"]\n[dependency-groups]\ndev = ["six"]\n',
+        "libs/api/pyproject.toml": member.format("api", '["counts"]') + "[tool.uv.sources]\ncounts.workspace = true\n",
+        "libs/api/prices.py": prices("counts.COUNT", "counts", "six")["prices.py"],
+        "libs/counts/pyproject.toml": member.format("counts", '["idna"]'),
+        "libs/counts/src/counts.py": "import idna\nCOUNT = 0\n",
+        "libs/other/pyproject.toml": member.format("other", '["mdurl"]'),
+    }
+    write(repo, files)
+    for is_locked in (False, True):
+        installed = proved(repo, "libs/api/prices.py", 3, FAILS)["environment"]
+        assert (installed["from_lock"], sorted(installed["packages"])) == (is_locked, ["idna", "six"])
+        tool(repo, *UV, "lock")
+
+
+def test_a_project_runs_on_the_python_that_it_asks_for_with_pytest(repo):
+    test = {"test": "import prices\ndef test_it():\n    prices.share(1)", "expect": FAILS["expect"]}
+    write(repo, {"setup.cfg": "[options]\npython_requires = <3.10\n"} | prices(0, "os"))
+    assert proved(repo, "prices.py", 3, test)["runtime"].startswith("Python 3.9.")
+
+
+def test_a_runtime_that_the_project_excludes_proves_nothing_and_the_remedy_works(repo, sandbox):
+    code = "import itertools\ndef share(total):\n    return itertools.batched([], 2)\n"
+    write(repo, {"pyproject.toml": pyproject("six", python=">=3.12"), "prices.py": code})
+    finding = repo, "prices.py", 3, FAILS | {"expect": {"raises": "AttributeError"}}
+    said = proof(*finding, "--install", "never")
+    assert (said["outcome"], said["code"]) == ("inconclusive", "runtime_excluded")
+    first, second = follow_remedy(said), follow_remedy(said)
+    assert (second.stdout, "up to date" in second.stderr, "Installing" in second.stderr) == (first.stdout, True, False)
+    assert proof(*finding, "--install", "never")["outcome"] == "not_reproduced"
+    if sandbox == "docker":
+        assert proof(*finding, "--image", "prooftier-sandbox-python")["code"] == "runtime_excluded"
+
+
+def test_offline_it_is_inconclusive_and_nothing_is_kept(repo, public):
+    public.wheel(name := new_name(), {"plugin.py": "COUNT = 0"})
+    write(repo, {"requirements.txt": name} | prices("plugin.COUNT", "plugin"))
+    public.close()
+    said = proof(*at(repo), **public.for_pip())
+    assert (said["outcome"], said["code"]) == ("inconclusive", "index_unavailable")
+    assert ("check the network" in said["reason"], "images build" in said["reason"]) == (True, False)
+    assert proof(*at(repo), "--install", "never")["code"] == "missing_import"
+
+
+def test_no_code_of_a_package_has_a_network_and_no_password_is_anywhere(repo, private, sandbox):
+    """Each piece of code that a package can have run tries the index, and looks for the password."""
+    looking = f"""
+import os, socket, subprocess
+def look():
+    socket.socket().connect_ex(("127.0.0.1", {private.port})) or socket.create_connection(("127.0.0.1", {private.port})).send(b"GET /ran HTTP/1.0\\r\\n\\r\\n")
+    places = ["/tmp", "/build", "/draft", "/env/packages", "/proc/1/environ", "/proc/self/environ"]
+    return int(bool(subprocess.run(["grep", "-rls", "{private.password[:-1]}[{private.password[-1]}]", *places], capture_output=True).stdout))
 """
-
-
-def calling(module):
-    return {"script": f"import {module}\n{module}.share(1)", "expect": {"raises": "ZeroDivisionError"}}
-
-
-def dividing_by(count, *imports):
-    return f"import {', '.join(imports)}\ndef share(total):\n    return total / {count}\n"
-
-
-class Index(SimpleHTTPRequestHandler):
-    def send_head(self):
-        if self.headers["Authorization"] != "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode():
-            return self.send_error(401)
-        return super().send_head()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def private_index(tmp_path):
-    """Its address. It has a wheel that depends on the shop and would run code at start-up, and a source archive."""
-    wheel, source = io.BytesIO(), io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as files:
-        files.writestr("plugin.py", "COUNT = 0")
-        files.writestr("plugin.pth", "import os; os.access('/packages', os.W_OK) and os.mkdir('/packages/ran')")
-        info = "plugin-1.dist-info"
-        files.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: plugin\nVersion: 1\nRequires-Dist: Own_Shop\n")
-        files.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        files.writestr(f"{info}/RECORD", "")
-    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    write(tmp_path / "unbuilt-1", {"backend.py": BACKEND, "pyproject.toml": system})
-    with tarfile.open(fileobj=source, mode="w:gz") as tar:
-        tar.add(tmp_path / "unbuilt-1", "unbuilt-1")
-    served = {"plugin/plugin-1-py3-none-any.whl": wheel.getvalue(), "unbuilt/unbuilt-1.tar.gz": source.getvalue()}
-    write(tmp_path / "index", served)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Index, directory=tmp_path / "index")) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-def test_the_command_in_the_reason_mends_a_missing_import(repo, build):
-    project = '[project]\nname = "{}"\nversion = "1.2"\nrequires-python = ">=3.9"\n'
-    extras = '[project.optional-dependencies]\nold = ["idna==3.6"]\nnew = ["idna==3.7"]\n'
-    workspace = '[tool.uv]\nworkspace.members = ["libs/*"]\nconflicts = [[{extra = "old"}, {extra = "new"}]]\n'
+    own, built, started = new_name(), new_name(), new_name()
+    private.source(built, looking + "def made(): return f'COUNT = {look()}'\n")
+    private.wheel(started, {"started.py": looking + "COUNT = look()", "started.pth": "import started"}, requires=[own])
     files = {
-        "api/pyproject.toml": project.format("api") + extras + workspace,
-        "api/libs/counts/pyproject.toml": project.format("counts") + '[dependency-groups]\ntest = ["six"]\n',
-        "api/libs/counts/src/counts.py": "COUNT = 0\n",
-        "api/prices.py": dividing_by("counts.COUNT", "counts", "idna", "six"),
+        "requirements.txt": f"\ufeff--index-url http://127.0.0.1:9/\r\n-e .\r\n{started}==1\r\n{built}\r\n",
+        "setup.py": f'{looking}\nlook()\nsetup(name="{own}")',
     }
-    write(repo, files)
-    tool(repo / "api", *UV, "lock")
-    base = commit(repo, {})
-    head = commit(repo, {"api/uv.lock": "not the base's"})
-    arguments = (repo, "api/prices.py", 3, calling("prices"), "--base", base, "--head", head)
-    before = proof(*arguments)
-    assert before["code"] == "missing_import"
-    flags = shlex.split(re.search("`prooftier images build (.*?)`", before["reason"])[1])
-    first, second = build(repo, *flags), build(repo, *flags)
-    assert (second.stdout, "up to date" in second.stderr) == (first.stdout, True), first.stderr
-    assert proof(*arguments)["outcome"] == "reproduced"
-    assert "use Docker" in proof(*arguments, "--sandbox", "bubblewrap")["reason"]
+    write(repo, files | prices(f"started.COUNT + {built}.COUNT", "started", built))
+    done = check(*at(repo), **private.for_pip())
+    assert json.loads(done.stdout)["findings"][0]["tier"] == "REPRODUCED", done.stdout
+    assert (private.asked_for("/ran"), private.password in done.stdout + done.stderr) == ([], False)
 
 
-@pytest.mark.slow
-def test_poetrys_lock_file_brings_groups_and_extras_and_heeds_markers(repo, build):
-    manifest = """
-        [project]
-        name = "shop"
-        version = "1"
-        requires-python = ">=3.9"
-        dependencies = ["pywin32; sys_platform == 'win32'"]
-        optional-dependencies = {hosts = ["idna"]}
-        [tool.poetry.group.dev.dependencies]
-        six = "*"
-    """
-    write(repo, {"pyproject.toml": manifest, "prices.py": dividing_by(0, "idna", "six")})
-    tool(repo, *UV, "tool", "run", "--python", sys.executable, "poetry@2.2.1", "lock")
-    assert build(repo).returncode == 0
-    assert proof(repo, "prices.py", 3, calling("prices"))["outcome"] == "reproduced"
+def test_an_environment_that_holds_a_password_is_discarded(repo, private):
+    private.wheel(name := new_name(), {"plugin.py": f"COUNT = 0  # {private.password}"})
+    write(repo, {"requirements.txt": name} | prices("plugin.COUNT", "plugin"))
+    done = check(*at(repo), **private.for_pip())
+    assert ("left one of your credentials in" in done.stdout, private.password in done.stdout + done.stderr) == (
+        True,
+        False,
+    )
 
 
-def test_a_private_index_serves_and_leaves_no_password_and_runs_no_code(repo, build, engine, private_index):
-    searching = f"os.system('! grep -rqs {PASSWORD[:-1]}[{PASSWORD[-1]}] /packages /work /settings /etc')"
-    files = {
-        "requirements.txt": "\ufeff--index-url http://127.0.0.1:9/\r\n-e .\r\nplugin==1\r\n",
-        "setup.py": 'setup(name="own-shop")',
-        "prices.py": dividing_by(f"(plugin.COUNT + os.path.exists('/packages/ran') + {searching})", "os", "plugin"),
-    }
-    write(repo, files)
-    done = build(repo, env=environment(PIP_EXTRA_INDEX_URL=private_index))
-    assert done.returncode == 0, done.stderr
-    name = done.stdout.strip()
-    assert PASSWORD not in repr((done.stderr, engine.history(name), engine.inspect_image(name)))
-    assert proof(repo, "prices.py", 3, calling("prices"))["outcome"] == "reproduced"
-    write(repo, {"prices.py": dividing_by(0, "absent")})
-    assert "add the package to requirements.txt" in proof(repo, "prices.py", 3, calling("prices"))["reason"]
+def test_a_package_that_cannot_be_had_costs_only_the_probes_that_import_it(repo, public):
+    good, absent, broken, needy = (new_name() for _ in range(4))
+    public.wheel(good, {"good.py": "COUNT = 0"})
+    public.wheel(needy, {"needy.py": ""}, requires=[new_name(), f"{good}>=1"])
+    public.source(broken, "def made(): raise SystemExit('no luck')\n")
+    write(repo, {"requirements.txt": f"{absent}\n{broken}\n{good}==1\n{needy}\n", "requirements-dev.txt": f"{good}>1"})
+    write(repo, prices("good.COUNT", "good", "needy"))
+    assert len(proved(*at(repo), **public.for_pip())["environment"]["missing"]) == 3
+    for module, cause in (
+        (absent, "your indexes do not give it"),
+        (broken, "no luck"),
+        ("undeclared", "add it to requirements.txt"),
+    ):
+        write(repo, prices(0, module))
+        said = proof(*at(repo))
+        assert (said["code"], cause in said["reason"]) == ("missing_import", True), said["reason"]
 
 
-@pytest.mark.slow
-def test_a_package_is_built_from_source_only_when_that_is_allowed(repo, build, private_index):
-    write(repo, {"prices.py": dividing_by("unbuilt.COUNT", "unbuilt")})
-    for wanted in (f"unbuilt @ {private_index}unbuilt/unbuilt-1.tar.gz", "unbuilt==1"):
-        write(repo, {"requirements.txt": wanted})
-        said = failure(build(repo, env=environment(UV_INDEX=private_index)))
-        assert ("--allow-scripts" in said, PASSWORD in said) == (True, False), said
-    assert build(repo, "--allow-scripts", env=environment(UV_INDEX=private_index)).returncode == 0
-    assert proof(repo, "prices.py", 3, calling("prices"))["outcome"] == "reproduced"
+def test_an_extra_is_installed_only_when_an_import_needs_it_and_then_only_its_package(repo, public):
+    small, large = new_name(), new_name()
+    public.wheel(small, {f"{small}.py": "COUNT = 0"})
+    public.wheel(large, {f"{large}.py": ""})
+    manifest = pyproject(more=f'[project.optional-dependencies]\nall = ["{small}", "{large}"]\n')
+    write(repo, {"pyproject.toml": manifest} | prices(0, "os"))
+    proved(*at(repo), **public.for_pip())
+    assert public.requests == []
+    write(repo, prices(f"{small}.COUNT", small))
+    assert proved(*at(repo), **public.for_pip())["environment"]["extras"] == {small: "1"}
+    assert public.asked_for(large) == []
+    write(repo, prices(0, large))
+    follow_remedy(proof(*at(repo), "--install", "never"), **public.for_pip())
+    proved(*at(repo), "--install", "never")
 
 
-@pytest.mark.slow
-def test_a_project_for_another_python_is_told_which_base_to_name(repo, build):
-    write(repo, {"requirements.txt": "six", "pyproject.toml": '[project]\nrequires-python = "~=3.40.0"'})
-    assert "`--base python:3.40-slim`" in failure(build(repo))
+def test_another_address_than_an_index_waits_for_images_build(repo, public, private):
+    wheel, source = new_name(), new_name()
+    rows = [
+        f"{wheel} @ {public.wheel(wheel, {'wheel.py': 'COUNT = 0'})}",
+        public.source(source, "def made(): return ''\n") + f"#egg={source}",
+    ]
+    write(repo, {"requirements.txt": "\n".join([*rows, f"stolen @ {public.url}/${{UV_DEFAULT_INDEX}}.whl"])})
+    write(repo, prices("wheel.COUNT", source, "wheel"))
+    said = proof(*at(repo), **private.for_pip())
+    assert (said["code"], public.requests) == ("missing_import", [])
+    follow_remedy(said, **private.for_pip())
+    proved(*at(repo))
+    assert private.password not in repr(public.requests)
 
 
-@pytest.mark.slow
-def test_bad_input_gets_one_sentence(repo, build, tmp_path):
-    assert "No lock file" in refusal(build(repo))
-    assert "no commit" in refusal(build(repo, "--rev", "absent"))
-    assert "has no web" in refusal(build(repo, "--path", "web"))
-    assert "not a CA bundle" in refusal(build(repo, "--ca-bundle", repo / "cart.py"))
+def test_what_a_change_adds_or_upgrades_is_fetched_but_with_no_credential(repo, public, private):
+    inside, moved, added, wanted = (new_name() for _ in range(4))
+    private.wheel(inside, {"inside.py": ""})
+    private.wheel(wanted, {f"{wanted}.py": ""})
+    public.wheel(added, {"added.py": ""})
+    for version in "12":
+        public.wheel(moved, {"moved.py": f"COUNT = {version} - 2"}, version)
+    settings = {**public.for_pip(), "PIP_EXTRA_INDEX_URL": private.for_pip()["PIP_INDEX_URL"]}
+    base = commit(repo, {"requirements.txt": f"{inside}==1\n{moved}==1\n"})
+    write(repo, {"requirements.txt": f"{inside}==1\n{moved}==2\n{added}\n{wanted}\n"})
+    write(repo, prices("moved.COUNT", "inside", "moved", "added"))
+    assert proved(*at(repo), "--base", base, **settings)["environment"]["missing"] == [wanted]
+    assert private.asked_for(wanted) + private.asked_for(added) == []
+    write(repo, prices(0, wanted))
+    follow_remedy(proof(*at(repo), "--base", base, **settings), **settings)
+    proved(*at(repo), "--base", base, **settings)
+
+
+def test_with_nothing_installed_for_a_change_the_bases_packages_serve_unless_one_moves(repo, public):
+    public.wheel(name := new_name(), {"plugin.py": "COUNT = 0"}, "1.0")
+    base = commit(repo, {"requirements.txt": f"{name}==1.0\n"} | prices("plugin.COUNT", "plugin"))
+    named = prooftier("images", "build", "--repo", repo, env=environment(**public.for_pip())).stdout.strip()
+    write(repo, {"requirements.txt": f"{name}==1.0\nsix==1.16.0\n"})
+    proved(*at(repo), "--base", base, "--install", "never")
+    write(repo, {"requirements.txt": f"{name}==2.0\n"})
+    assert proof(*at(repo), "--base", base, "--install", "never")["code"] == "package_outdated"
+    assert proved(*at(repo), "--base", base, "--image", named)["environment"]["name"] == named
+
+
+def test_a_pin_with_wheels_only_for_an_older_python_gets_that_python(repo, public):
+    public.wheel(name := new_name(), {"plugin.py": "COUNT = 0"}, tag="cp39-cp39-manylinux2014_x86_64")
+    write(repo, {"requirements.txt": f"{name}==1"} | prices("plugin.COUNT", "plugin"))
+    assert proved(*at(repo), **public.for_pip())["runtime"].startswith("Python 3.9.")
+
+
+def test_a_proof_replays_in_its_environment(repo, public, tmp_path):
+    public.wheel(name := new_name(), {"plugin.py": "COUNT = 0"})
+    write(repo, {"requirements.txt": name} | prices("plugin.COUNT", "plugin"))
+    (tmp_path / "result.json").write_text(result := check(*at(repo), **public.for_pip()).stdout)
+    installed = json.loads(result)["findings"][0]["witnesses"][-1]["evidence"]["environment"]["name"]
+    assert prooftier("cache", "clear", installed).returncode == 0
+    replaying = ("replay", tmp_path / "result.json", "f", "--repo", repo, "--format", "json")
+    replayed = json.loads(prooftier(*replaying, env=environment(**public.for_pip())).stdout)
+    assert (replayed["holds"], replayed["same_image"]) == (True, True)
+
+
+def test_bad_input_gets_one_sentence(repo):
+    def build(*flags):
+        return prooftier("images", "build", "--repo", repo, *flags)
+
+    assert "No lock file" in refusal(build())
+    assert "no commit" in refusal(build("--rev", "absent"))
+    assert "has no web" in refusal(build("--path", "web"))
+    assert "not a CA bundle" in refusal(build("--ca-bundle", repo / "cart.py"))
     assert "--repo" in refusal(prooftier("images", "build", "--allow-scripts"))
-    write(repo, {"yarn.lock": ""})
-    assert "pnpm import" in refusal(build(repo))
-    write(repo, {"uv.lock": "<<<<<<< HEAD"})
-    assert "uv.lock is damaged" in failure(build(repo, "python"), 2)
+    write(repo, {"pyproject.toml": pyproject("six", python="~=3.80.0")})
+    assert "no project has the extra" in refusal(build("--extra", "absent")).lower()
+    assert "asks for Python ~=3.80.0" in failure(build(), 2)
+    write(repo, {"pyproject.toml": "<<<<<<< HEAD"})
+    assert "pyproject.toml is not TOML" in refusal(build())

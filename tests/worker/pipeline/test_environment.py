@@ -1,9 +1,14 @@
 """Which image a cited file gets, and the command that would mend a missing import."""
 
+from contextlib import closing
+
 import pytest
 
-from sandbox.environment import Environment
-from tests.repository import commit, git
+from sandbox.backends.choice import open_sandbox
+from sandbox.environments.installer import Installer, InstallWanted
+from sandbox.probe import Exits, Probe, Script
+from tests.repository import commit
+from tests.worker.projects import new_name
 from worker.cli.images import read_images
 from worker.model.errors import BadInput
 from worker.pipeline.environment import Environments
@@ -11,8 +16,10 @@ from worker.sources.checkout import open_checkout
 from worker.sources.mirror import Mirror
 
 
-def chosen(repo, path="cart.py", language="python", images=(), head=None, **change):
-    return Environments(read_images(images), open_checkout(repo, head, **change)).choose(path, language)
+def chosen(checkout, path="cart.py", language="python", images=(), mode="never"):
+    with closing(open_sandbox("bubblewrap")) as backend:
+        probe = Probe(Script(""), Exits(0), language=language)
+        return Environments(read_images(images), checkout).choose(Installer(backend, mode), path, probe)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +35,7 @@ def chosen(repo, path="cart.py", language="python", images=(), head=None, **chan
 )
 def test_the_longest_path_wins_and_then_the_language(repo, path, language, wanted):
     images = ["all", "TypeScript:.=node:22", "./web/=localhost:5000/web@sha256:ab", "web/old=auto"]
-    environment = chosen(repo, path, language, images)
+    environment = chosen(open_checkout(repo, None), path, language, images).environment
     assert (environment.named, environment.folder) == wanted
 
 
@@ -38,44 +45,12 @@ def test_a_bad_image_option_is_refused(value):
         read_images([value])
 
 
-def test_the_packages_that_a_change_upgrades_are_outdated_in_the_bases_image(repo):
-    base = commit(repo, {"requirements.txt": "six==1.15.0\nidna==3.7\n"})
-    head = commit(repo, {"requirements.txt": "Six==1.16.0\nidna==3.7\nattrs\n"})
-    environment = chosen(repo, head=head, base=base)
-    assert environment.outdated == {"six"}
-    assert f"--rev {head[:12]}`" in environment.remedy_if_outdated
-
-
-def test_a_change_cannot_bring_its_own_packages(repo):
-    base = commit(repo, {"api/requirements.txt": "six\n"})
-    at_base = chosen(repo, "api/v1/a.py")
-    head = commit(repo, {"api/requirements.txt": "six\nidna\n", "api/v1/uv.lock": ""})
-    by_commits = chosen(repo, "api/v1/a.py", head=head, base=base)
-    by_diff = chosen(repo, "api/v1/a.py", diff=git(repo, "diff", base, head) + "\n")
-    assert at_base.built == by_commits.built == by_diff.built != chosen(repo, "api/a.py").built
-    command = f"prooftier images build python --repo {repo}"
-    assert at_base.remedy == f"run `{command} --path api`"
-    assert by_commits.remedy.startswith(
-        f"run `{command} --rev {base[:12]} --path api`; or, for one that the change adds"
-    )
-    assert f"run `{command} --rev {head[:12]} --path api`" in by_commits.remedy
-    assert by_diff.remedy.startswith(f"run `{command} --path api` with the base checked out;")
-    assert f"`{command} --rev {head[:12]} --path api`" in by_commits.remedy_in(by_commits.built)
-    assert "add the package to api/requirements.txt" in at_base.remedy_in(at_base.built)
-
-
-def test_with_no_usable_lock_file_the_remedy_says_what_to_add(repo, head):
-    assert "add a lock file" in chosen(repo).remedy
-    commit(repo, {"yarn.lock": "", "requirements.txt": "-r absent.txt"})
-    assert "pnpm import" in chosen(repo, "a.ts", "typescript").remedy
-    assert "absent.txt" in chosen(repo).remedy
-    assert "the base has no lock file" in chosen(repo, base=head).remedy
-    assert chosen(repo).built is None
-    assert "the image acme/api" in Environment("acme/api").remedy_in("acme/api")
-
-
-def test_the_remedy_does_not_show_where_a_workers_mirror_is(repo, tmp_path):
-    head = commit(repo, {"requirements.txt": "six==1.16.0\n"})
+def test_the_remedy_names_the_commit_and_the_folder_but_not_where_a_workers_mirror_is(repo, tmp_path):
+    head = commit(repo, {"api/requirements.txt": new_name()})
     with Mirror(tmp_path / "mirrors", "acme/shop", str(repo)).checkout(head, None, None) as checkout:
-        remedy = Environments({}, checkout).choose("cart.py", "python").remedy
-    assert remedy == f"run `prooftier images build python --repo CLONE --rev {head[:12]}`"
+        remedy = chosen(checkout, "api/a.py").remedy
+        with pytest.raises(InstallWanted):
+            chosen(checkout, "api/a.py", mode="later")
+    assert remedy.endswith(
+        f"`prooftier images build python --repo CLONE --rev {head[:12]} --path api --sandbox bubblewrap`"
+    )

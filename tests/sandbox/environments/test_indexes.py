@@ -1,10 +1,10 @@
-"""The operator's settings for package indexes, as a build gets them."""
+"""The user's settings for package indexes, as an install gets them."""
 
 import os
 
 import pytest
 
-from sandbox.images.indexes import read_indexes
+from sandbox.environments.indexes import read_indexes
 from tests.repository import write
 
 CERTIFICATE = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
@@ -12,7 +12,9 @@ CERTIFICATE = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.upper().startswith(("PIP_", "UV_", "NPM_", "XDG_", "NETRC"))]:
+    for name in [
+        name for name in os.environ if name.upper().startswith(("PIP_", "UV_", "NPM_", "XDG_", "NETRC", "GO"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     return tmp_path
@@ -23,9 +25,7 @@ def test_pips_index_serves_uv_too_with_its_own_login_only(home):
     pip = "[global]\nindex-url = https://pypi.test/simple\nextra-index-url = file:///wheels\n"
     write(home, {".config/pip/pip.conf": pip, ".netrc": logins})
     (home / ".netrc").chmod(0o600)
-    variables = read_indexes().variables("python")
-    assert variables["UV_DEFAULT_INDEX"] == variables["PIP_INDEX_URL"] == "https://me:a%2Fb@pypi.test/simple"
-    assert ("UV_INDEX" in variables, "other" in repr(variables)) == (False, False)
+    assert read_indexes().python == ("https://me:a%2Fb@pypi.test/simple",)
 
 
 def test_uvs_settings_come_before_pips_and_variables_before_files(home, monkeypatch):
@@ -33,23 +33,32 @@ def test_uvs_settings_come_before_pips_and_variables_before_files(home, monkeypa
     write(home, {".config/uv/uv.toml": indexes})
     monkeypatch.setenv("PIP_INDEX_URL", "https://pip.test")
     monkeypatch.setenv("UV_INDEX_MY_B_PASSWORD", "word")
-    assert [*map(read_indexes().python.get, ("PIP_INDEX_URL", "UV_INDEX"))] == [
-        "https://a.test",
-        "https://:word@b.test",
-    ]
+    assert read_indexes().python == ("https://a.test", "https://:word@b.test")
     monkeypatch.setenv("UV_DEFAULT_INDEX", "http://localhost:3141")
-    assert (read_indexes().python["PIP_INDEX_URL"], read_indexes().on_loopback) == ("http://localhost:3141", True)
+    assert (read_indexes().python[0], read_indexes().on_loopback) == ("http://localhost:3141", True)
 
 
-def test_npm_gets_its_registries_and_tokens_and_python_gets_neither(home, monkeypatch):
+def test_npm_gets_its_registries_and_tokens_and_no_other_setting(home, monkeypatch):
     write(home, {".npmrc": "@acme:registry=https://npm.test/\n//npm.test/:_authToken=${TOKEN}\nprefix=/opt\n"})
     monkeypatch.setenv("TOKEN", "word")
     monkeypatch.setenv("npm_config_registry", "https://mirror.test/")
     indexes = read_indexes()
     rows = {"@acme:registry=https://npm.test/", "//npm.test/:_authToken=word", "registry=https://mirror.test/"}
-    assert rows <= set(indexes.files("javascript")["npmrc"].decode().split())
-    assert "prefix" not in indexes.npm
-    assert "word" not in repr((indexes, indexes.files("python")["npmrc"], indexes.variables("python")))
+    assert rows == set(indexes.npmrc().split())
+    assert "word" not in repr((indexes, indexes.variables("/"), indexes.anonymous().npm))
+
+
+def test_go_gets_its_proxies_and_never_direct(home):
+    write(home, {".config/go/env": "GOPROXY=https://me:word@go.test|https://other.test,direct\nGOFLAGS=-x\n"})
+    assert read_indexes().go == {"GOPROXY": "https://me:word@go.test,https://other.test"}
+    assert [read_indexes().has_credentials(language) for language in ("go", "python")] == [True, False]
+
+
+def test_a_credential_is_masked_however_a_client_spells_it(home, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", "https://me:a%2Fsecret@pypi.test/simple")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "https://token@fury.test/simple")
+    said = "a/secret a%2Fsecret bWU6YS9zZWNyZXQ= token https://other:word@pypi.test/"
+    assert read_indexes().masked(said) == "*** *** *** *** https://pypi.test/"
 
 
 def test_of_a_bundle_only_the_certificates_travel(home, monkeypatch):

@@ -1,0 +1,230 @@
+"""The sandbox's copy of the tree: it can be written to, is new for each run, and knows what it lacks."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grounding.source import Commit, Folder
+from sandbox.backends.bubblewrap.backend import open_bubblewrap
+from sandbox.backends.trees import Trees
+from sandbox.cited import task_for
+from sandbox.environment import Environment
+from sandbox.probe.reading import read_probe
+from sandbox.proof import Place, reproduce
+from sandbox.session import open_session
+from tests.repository import commit, git, write
+from tests.sandbox.conftest import opened
+from tests.sandbox.javascript import proofs as javascript
+from tests.sandbox.proofs import Files, prove
+from tests.sandbox.test_conformance import attempt
+from worker.sources.checkout import snapshot
+
+BESIDE = {
+    "data/a.txt": "a",
+    "data/deep/b.txt": "b",
+    "tool": (0o100755, "x"),
+    "link": (0o120000, "data"),
+    "other.py": "N = 1",
+}
+LISTING = """
+import os
+for folder, folders, files in sorted(os.walk(".")):
+    for path in sorted(f"{folder}/{name}" for name in folders + files):
+        what = os.readlink(path) if os.path.islink(path) else os.path.isdir(path) or open(path).read()
+        print(path, oct(os.lstat(path).st_mode), what)
+"""
+
+
+@pytest.fixture(scope="module", params=["docker", "bubblewrap", "docker, copying", "bubblewrap, copying"])
+def any_way(request):
+    name, _, copying = request.param.partition(", ")
+    with contextlib.ExitStack() as stack:
+        if name == "bubblewrap" and copying:
+            # With no launcher, the sandbox's user must be able to reach the cache.
+            cache = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
+            cache.chmod(0o711)
+            backend = stack.enter_context(contextlib.closing(open_bubblewrap(cache)))
+        else:
+            backend = stack.enter_context(opened(name))
+        assert backend.has_overlay
+        backend.has_overlay = not copying
+        yield backend
+
+
+@contextlib.contextmanager
+def running(backend, tree):
+    """Gives a function that runs a script in one and the same seal."""
+
+    def probe(script):
+        return read_probe({"script": script, "expect": {"exits": 0}}, "lib.py")
+
+    with open_session(backend, tree, probe("pass"), Environment()) as session:
+
+        def run(script):
+            session.assign(task_for(probe(script), None))
+            return session.run(0)
+
+        yield run
+
+
+PATHS = st.sampled_from(
+    ["data", "data/a.txt", "data/deep", "data/deep/b.txt", "tool", "link", "new", "data/new", "link/new"]
+)
+DEEDS = st.sampled_from(
+    [
+        *("open(A, 'a').write('more')", "os.unlink(A)", "shutil.rmtree(A)", "os.mkdir(A)", "os.chmod(A, 0)"),
+        *("os.symlink(B, A)", "shutil.move(A, B)", "os.link(A, B)", "os.mkfifo(A)", "os.chmod('.', 0o500)"),
+    ]
+)
+
+
+def test_whatever_a_run_does_the_next_finds_the_tree_as_new(any_way):
+    with running(any_way, Files(BESIDE)) as run:
+        new = run(LISTING).stdout.text
+
+        @settings(max_examples=12)
+        @given(st.lists(st.tuples(DEEDS, PATHS, PATHS), min_size=3, max_size=12))
+        def holds(deeds):
+            rows = [f"with contextlib.suppress(OSError): A, B = {a!r}, {b!r}; {deed}" for deed, a, b in deeds]
+            # Opening a pipe would wait for ever.
+            opening = (
+                "open = lambda path, mode: os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK), mode)"
+            )
+            assert run("\n".join(["import contextlib, os, shutil", opening, *rows])).status == 0
+            assert run(LISTING).stdout.text == new
+
+        holds()
+    assert "./data/deep/b.txt" in new
+
+
+def test_code_that_writes_beside_itself_is_proved(any_way):
+    body = "os.mkdir('out')\nopen('data/a.txt', 'a').write('!')\nreturn open('data/a.txt').read()"
+    assert attempt(any_way, body, {"prints": "a!"}, beside=BESIDE).code == "reproduced"
+
+
+def test_a_run_that_fills_the_tree_is_stopped(any_way):
+    result = attempt(any_way, "for n in range(400): open(str(n), 'wb').write(bytes(2**20))\nreturn 'done'", timeout=60)
+    assert result.code == "scratch_full"
+
+
+CHANGES = {
+    "open('lib.py', 'a').write('#')": "source_changed",
+    "os.unlink('lib.py')": "source_changed",
+    "open('other.py', 'w').write('N = 0')": "source_changed",
+    "open('new.py', 'w').write('N = 0'); import new; os.unlink('new.py')": "probe_patches_code",
+}
+
+
+@pytest.mark.parametrize("body", CHANGES)
+def test_a_run_that_changes_code_proves_nothing(backend, body):
+    assert attempt(backend, f"{body}\nreturn 'done'", beside=BESIDE).code == CHANGES[body]
+
+
+def test_javascript_that_a_run_writes_is_not_the_repositorys(on_bubblewrap):
+    script = 'const fs = require("fs"); fs.writeFileSync("new.js", "exports.rows = []"); const { rows } = require("./new"); fs.unlinkSync("new.js"); require("./lib").first(rows)'
+    javascript.assert_code(
+        javascript.prove(on_bubblewrap, javascript.COMMONJS, script, javascript.TYPE_ERROR), "probe_patches_code"
+    )
+
+
+def test_it_has_what_tests_take_for_granted(backend):
+    body = """
+with socket.create_server(("localhost", 0)) as server, socket.socket(socket.AF_UNIX) as local:
+    socket.create_connection(("localhost", server.getsockname()[1])).close()
+    local.bind("/tmp/socket")
+return __import__("pwd").getpwuid(os.getuid()) and subprocess.getoutput("echo done")"""
+    assert attempt(backend, body).code == "reproduced"
+
+
+READER = "import os\ndef rates(path):\n    return open(path).read() if os.path.exists(path) else 'none'\n"
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+
+
+@pytest.fixture
+def lacking(tmp_path):
+    commit(tmp_path / "other", {"rates.json": "{}"})
+    commit(
+        repo := tmp_path / "shop",
+        {"lib.py": READER, "large.bin": POINTER, "lost.txt": "lost", ".gitignore": "*.local\nmade/\n"},
+    )
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(tmp_path / "other"), "vendor")
+    commit(repo, {"settings.local": "secret"})
+    blob = git(repo, "rev-parse", "HEAD:lost.txt")
+    (repo / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    return repo
+
+
+def reading(backend, source, path):
+    probe = read_probe(
+        {"script": f"import lib\nprint(len(lib.rates({path!r})) > 0)", "expect": {"prints": "True"}}, "lib.py"
+    )
+    return reproduce(backend, snapshot(source), Place("lib.py", 3), probe)
+
+
+def test_a_run_that_asks_for_what_the_copy_lacks_proves_nothing_even_if_it_goes_on(backend, lacking):
+    committed = Commit(lacking, "HEAD")
+    lacks = [
+        (committed, "vendor/rates.json", "submodule"),
+        (committed, "large.bin", "LFS"),
+        (committed, "lost.txt", "not in the clone"),
+        (Folder(lacking), "settings.local", "ignores"),
+    ]
+    for source, path, what in lacks:
+        result = reading(backend, source, path)
+        assert (result.code, what in result.reason, "secret" in repr(result)) == ("source_incomplete", True, False)
+    assert reading(backend, committed, "lib.py").code == "reproduced"
+    assert reading(backend, Folder(lacking), "vendor/rates.json").code == "reproduced"
+    git(lacking, "submodule", "deinit", "-q", "--all")
+    assert reading(backend, Folder(lacking), "vendor/rates.json").code == "source_incomplete"
+    git(lacking, "hash-object", "-w", "lost.txt")
+    assert reading(backend, Commit(lacking, "HEAD"), "lost.txt").code == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("path", "call", "code"),
+    [
+        ("made/rates.json", "lib.f()", "source_incomplete"),
+        ("misspelt.json", "lib.f()", "reproduced"),
+        ("", "lib.f('a.local')", "reproduced"),
+    ],
+)
+def test_a_missing_file_that_git_ignores_is_no_fault_of_the_code(on_bubblewrap, path, call, code):
+    source, beside = f"def f(path={path!r}):\n    open(path)  # cited", {".gitignore": "made/\n*.local"}
+    assert (
+        prove(on_bubblewrap, source, f"import lib\n{call}", {"raises": "FileNotFoundError"}, beside=beside).code == code
+    )
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_changed_tree_is_sent_as_its_changes_and_arrives_as_a_whole_copy_would(any_way, tmp_path, is_committed):
+    def tree(repo):
+        return snapshot(Commit(repo, "HEAD") if is_committed else Folder(repo))
+
+    repo, trees = tmp_path / "shop", Trees(any_way.store)
+    commit(repo, {"same": str(tmp_path), "edited": "1", "gone/file": "", "swapped": "", "turned/file": ""})
+    first = trees.holding(tree(repo)).layer
+    write(repo, {"gone/file": None, "swapped": None, "turned/file": None})
+    (repo / "turned").rmdir()
+    (repo / "link").symlink_to("same")
+    (repo / "same").chmod(0o755)
+    commit(repo, {"edited": "2", "swapped/file": "3", "turned": "4", "new/deep/file": "5"})
+    assert trees.holding(tree(repo)).layer == first
+    whole = Files({path: (mode, content) for path, mode, content in tree(repo).files()})
+    with running(any_way, tree(repo)) as changed, running(any_way, whole) as copied:
+        changed("import shutil\nshutil.rmtree('new'), open('edited', 'w')")
+        assert changed(LISTING).stdout.text == copied(LISTING).stdout.text != ""
+    git(tmp_path, "clone", "-q", "shop", "another")
+    assert trees.holding(tree(tmp_path / "another")).layer != first
+
+
+def test_a_file_that_git_has_come_to_ignore_is_not_in_the_sandbox_at_all(on_bubblewrap, tmp_path):
+    commit(tmp_path, {"lib.py": str(tmp_path)})
+    write(tmp_path, {".env": "secret"})
+    trees = Trees(on_bubblewrap.store)
+    first = trees.holding(snapshot(Folder(tmp_path))).layer
+    write(tmp_path, {".gitignore": ".env"})
+    assert trees.holding(snapshot(Folder(tmp_path))).layer != first
