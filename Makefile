@@ -1,7 +1,6 @@
 # Each target does all the set-up that it needs, and says what it installs.
 
 PYTHON ?= python3
-MARKS := not slow
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 # A package is installed only if its program is missing: NodeSource's nodejs brings npm, and conflicts with Debian's.
 NODE := node:nodejs npm:npm esbuild:esbuild
@@ -9,7 +8,7 @@ NODE := node:nodejs npm:npm esbuild:esbuild
 WITH_SERVERS := scripts/need redis-server:redis-server pg_createcluster:postgresql && \
 	scripts/with-docker scripts/with-images python
 
-.PHONY: demo test test-all test-images test-programs tools images example example-packages benchmark real-bugs compose-check faults load screenshot lint pin
+.PHONY: demo test test-images test-programs tools images example example-packages benchmark benchmark-environments real-bugs compose-check faults load screenshot lint pin
 
 ## Earn all four tiers on a small example.
 demo: .venv/installed
@@ -18,11 +17,7 @@ demo: .venv/installed
 ## Run the tests, against a real Docker engine, bubblewrap, Redis and Chromium.
 test: test-images test-programs tools
 	@scripts/with-docker scripts/with-redis scripts/with-postgres \
-		pytest --numprocesses 3 --dist loadgroup -m '$(MARKS)' $(TESTS)
-
-## Run the slow end-to-end tests too.
-test-all: MARKS :=
-test-all: test
+		pytest --numprocesses 3 --dist loadgroup $(TESTS)
 
 test-images: .venv/installed
 	@scripts/with-docker scripts/with-images python,javascript,go,c true
@@ -41,10 +36,10 @@ images: .venv/installed
 example: .venv/installed
 	@scripts/with-docker scripts/with-images python scripts/with-redis python examples/real_bug.py
 
-## Prove a real Python bug and a real TypeScript bug, each in an image built from a lock file.
+## Prove a real Python bug and a real TypeScript bug, each with the packages of a lock file.
 example-packages: .venv/installed
 	@scripts/need $(NODE)
-	@scripts/with-docker scripts/with-images python,javascript python examples/own_packages.py
+	@scripts/with-docker python examples/own_packages.py
 
 ## Compare grounding with parsing and langextract, and proofs with llm-sandbox. Each is installed for this run alone.
 ## Compare the HTML page of a large review with that of a small one.
@@ -56,6 +51,11 @@ benchmark: .venv/installed
 		python benchmarks/grounding_against_langextract.py $(FLAGS)
 	scripts/with-docker scripts/with-images python .venv/bin/uv run --no-project --python .venv \
 		--with llm-sandbox==0.3.46 python benchmarks/proof_against_llm_sandbox.py
+
+## Compare a first proof with the package manager's own install, and a new commit with a repeat. It empties the cache.
+benchmark-environments: .venv/installed
+	@scripts/need bwrap:bubblewrap $(NODE)
+	@scripts/with-docker python benchmarks/environments.py $(FLAGS)
 
 ## Prove real bugs of released packages, which are downloaded: in Python with no probe, and in Go, C and C++ beside fake probes.
 real-bugs: .venv/installed

@@ -1,7 +1,7 @@
 """Prove two known bugs whose code needs third-party packages. Run it with `make example-packages`.
 
 Jinja2 3.1.3 lets a key of `xmlattr` add an attribute of its own (CVE-2024-34064). In Redux Toolkit 2.6.1, `upsertMany`
-drops the second of two new entities with the same id. Needs pip, uv, npm and Docker with both languages' images.
+drops the second of two new entities with the same id. Needs pip, uv, npm, and Docker or bubblewrap.
 """
 
 import json
@@ -11,12 +11,9 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from contextlib import ExitStack, chdir, suppress
+from contextlib import chdir
 from importlib.metadata import Distribution
 from pathlib import Path
-
-import docker
-from docker.errors import NotFound
 
 XMLATTR = {
     "path": "jinja2/filters.py",
@@ -73,28 +70,15 @@ def from_npm(name, version, folder):
 
 
 def check(finding, folder, outcome):
-    command = ("prooftier", "check", "-", "--repo", str(folder), "--sandbox", "docker", "--format", "json")
+    command = ("prooftier", "check", "-", "--repo", str(folder), "--format", "json")
     [checked] = json.loads(run(*command, ok=(0, 1), input=json.dumps([finding])))["findings"]
     proof = checked["reproduction"]
     print(f"{folder}: {checked['tier']}, {proof['outcome']}\n  {proof['reason']}", flush=True)
     if proof["outcome"] != outcome:
         sys.exit(f"Expected {outcome}.")
-    return proof["reason"]
 
 
-def build(stack, command):
-    print(f"$ {command}", flush=True)
-    print(image := run(*shlex.split(command)), flush=True)
-    stack.callback(remove, image)
-
-
-def remove(image):
-    with suppress(NotFound):
-        docker.from_env().images.remove(image)
-
-
-def main(stack):
-    stack.enter_context(chdir(stack.enter_context(tempfile.TemporaryDirectory())))
+def main():
     for fetch, name, faulty, fixed, finding in (
         (from_pypi, "jinja2", "3.1.3", "3.1.4", XMLATTR),
         (from_npm, "@reduxjs/toolkit", "2.6.1", "2.7.0", UPSERT),
@@ -102,14 +86,11 @@ def main(stack):
         print(f"\n# {name} {faulty}: {finding['title']}", flush=True)
         before, after = (Path(f"{name.rpartition('/')[2]}-{version}") for version in (faulty, fixed))
         fetch(name, faulty, before)
-        reason = check(finding, before, "inconclusive")
-        build(stack, re.search("`(prooftier images build [^`]*)`", reason)[1])
         check(finding, before, "reproduced")
         fetch(name, fixed, after)
-        build(stack, f"prooftier images build --repo {after}")
         check(finding, after, "not_reproduced")
 
 
 if __name__ == "__main__":
-    with ExitStack() as resources:
-        main(resources)
+    with tempfile.TemporaryDirectory() as work, chdir(work):
+        main()

@@ -61,6 +61,7 @@ def _excused(raised: Raised | None) -> Ruling | None:
     if raised and raised.excuse == "seal":
         return doubt(
             "stopped_by_seal",
-            f"The seal stopped the probe ({brief(raised.detail)}); use no network, and write only under /tmp or in the source.",
+            f"The seal stopped the probe ({brief(raised.detail)});"
+            " use no network, and write only under /tmp or in the source.",
         )
     return None

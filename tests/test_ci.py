@@ -88,7 +88,6 @@ def test_the_github_example_verifies_a_finding_with_no_secret(company):
     assert (company.action(sign["with"] | inputs).returncode, company.tier("pinned")) == (0, "VERIFIED")
 
 
-@pytest.mark.slow
 def test_the_action_signs_with_a_key_and_one_bad_file_costs_no_other(company):
     private, public = keys.generate(company.folder / "ci")
     company.operate("keys", "add", NAME, public)
@@ -106,7 +105,6 @@ def test_the_action_signs_with_a_key_and_one_bad_file_costs_no_other(company):
     assert [file.name for file in receipts.iterdir()] == ["2.json"]
 
 
-@pytest.mark.slow
 def test_the_gitlab_example_verifies_a_finding_with_no_secret(company):
     company.trust("gitlab")
     pipeline = yaml.safe_load((EXAMPLES / "gitlab/gitlab-ci.yml").read_text())

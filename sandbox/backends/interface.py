@@ -21,7 +21,14 @@ LOWER_MOUNT, UPPER_MOUNT = "/layers/{}", "/layers/changes"
 TOOLS_MOUNT = "/tools"
 # For a back end that has no system of its own to show.
 SYSTEM_MOUNT = "/usr"
-ENVIRONMENT = {"HOME": "/tmp", "TMPDIR": "/tmp", "USER": "nobody", "LANG": "C.UTF-8", "TZ": "UTC"}
+ENVIRONMENT = {
+    "HOME": "/tmp",
+    "TMPDIR": "/tmp",
+    "USER": "nobody",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "GIT_CONFIG_SYSTEM": "/etc/gitconfig",
+}
 # What programs look up in /etc. An engine mounts its own over the empty ones, and cannot make them.
 ETC = {
     "hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",

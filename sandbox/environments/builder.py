@@ -21,14 +21,15 @@ _VARIABLES = {"CI": "true", "NO_COLOR": "1", "PYTHONUTF8": "1"}
 _MOST_ANSWER_BYTES = 256 * 1024**2
 _NO_NETWORK = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ECONNRE|ETIMEDOUT|UnknownIssuer|SELF_SIGNED|(?i:dns error|connection re(fused|set)|timed out"
-    r"|error sending request|dial tcp|certificate (verif|sign)|peer certificate|server error \(5|50[0234] [a-z]+ [a-z]+)"
+    r"|error sending request|dial tcp|certificate (verif|sign)|peer certificate"
+    r"|server error \(5|50[0234] [a-z]+ [a-z]+)"
 )
-_NO_COMPILER = re.compile(
-    r"\b(gcc|g\+\+|cc|c\+\+|make)\b['\":]* ?(failed: No such|(command )?not found)|not found: make|No such file or directory: '(gcc|g\+\+|cc)"
-)
+_COMPILING = re.compile(r"(?i)(?<![\w.+-])(gcc|g\+\+|cc|c\+\+|compilers?|gyp ERR)(?![\w+-])")
+_CAUSE = re.compile(r"(?i)\berror\b|Error:|Exception:")
 _DECORATION = re.compile(r"^(npm error|npm ERR!|error:?|[\u2500-\u27a4\u00d7\s]+)\s*")
 _NOISE = re.compile(
-    r"Using |Resolved |Download|Progress|Packages: |Scope: |Lockfile is|\++$|npm (warn|notice)|(?i:warn)"
+    r"Using |Resolved |Download|Packages are|Content-addr|Virtual store|Progress|Packages: "
+    r"|Scope: |Lockfile is|\++$|npm (warn|notice)|(?i:warn)"
 )
 
 
@@ -49,16 +50,17 @@ class Ended:
         return bool(self.status and _NO_NETWORK.search(self.words))
 
     @property
-    def lacked_compiler(self) -> bool:
-        return bool(self.status and _NO_COMPILER.search(self.words))
+    def was_compiling(self) -> bool:
+        return bool(self.status and _COMPILING.search(self.said))
 
     def gist(self) -> str:
         return brief(self.words.removesuffix("."), 300)
 
-    def last_words(self) -> str:
-        """Of a script, whose cause comes at its end."""
-        words = self.words.removesuffix(".")
-        return brief(words if len(words) <= 200 else "..." + words[-196:], 200)
+    def cause(self) -> str:
+        """Of a script, which may print much else: its first line about an error, or else its last."""
+        rows = [" ".join(row.split()) for row in self.said.splitlines() if row.strip()] or ["it printed nothing"]
+        stated = (row for row in rows if _CAUSE.search(row) and not re.match(r"throw |raise |at |except |File ", row))
+        return brief(next(stated, rows[-1]).removesuffix("."), 240)
 
 
 class Builder:

@@ -66,11 +66,12 @@ INSTALLER = Package("uv 0.12", UV, ("uv 0.12.*",), ("lib",), ("libgcc", "libstdc
 COMPILERS = Package(
     "GCC 14", COMPILER, ("gcc 14.*", "gxx 14.*", "make", "sysroot_{platform} 2.28.*"), ("**/locale-archive*",)
 )
+_PROGRAMS = ("bash", "coreutils", "findutils", "gawk", "git", "grep", "gzip", "sed", "tar", "which")
 SYSTEM = Package(
     "A shell and git",
     SYSTEM_MOUNT,
-    ("sysroot_{platform} 2.39.*", "bash", "coreutils", "findutils", "git", "grep", "sed", "libstdcxx", "tzdata"),
-    ("*-linux-gnu", "include", "sbin", "share/terminfo", "lib/terminfo", "bin/git-*", "bin/scalar"),
+    ("sysroot_{platform} 2.39.*", "libstdcxx", "tzdata", *_PROGRAMS),
+    ("*-linux-gnu", "include", "sbin", "share/terminfo", "lib/terminfo", "share/git-gui", "libexec/git-core/git-imap*"),
     ("perl", "kernel-headers_{platform}", "libxcrypt"),
 )
 

@@ -134,7 +134,7 @@ def mounted(installer: Installer, layer: Layer) -> Environment:
 
 
 def with_compiled_imports(installer: Installer, environment: Environment, project: Project, folder: str) -> Environment:
-    """Go ships even its standard library as source, which every proof would otherwise compile. Compiling runs nothing."""
+    """Even Go's standard library comes as source, which every proof would else compile. Compiling runs nothing."""
     assert isinstance(project, GoProject)
     imports = sorted({*_ALWAYS, *_outside_imports(project, folder)})
     title = f"What {brief(folder)} imports, compiled"

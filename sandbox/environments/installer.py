@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -146,7 +147,9 @@ class Installer:
             layers = [self.backend.store.find(package.key) for package in wanted]
         if not all(layers):
             with ThreadPoolExecutor(len(wanted)) as pool:
-                layers = list(pool.map(self._runtime, wanted))
+                # The context names the review in the service's log.
+                fetches = [pool.submit(copy_context().run, self._runtime, package) for package in wanted]
+                layers = [fetch.result() for fetch in fetches]
         return Environment(
             base,
             layers={package.mount: layer.location for package, layer in zip(wanted, layers, strict=True) if layer},
@@ -247,7 +250,7 @@ class Installation:
     def for_scripts(
         self, environment: Environment, drafts: Mapping[str, str], *, compilers: bool = False
     ) -> AbstractContextManager[Builder]:
-        """Where packages' code runs. Only the operator's `--allow-scripts` gives it a network, and never a credential."""
+        """Where packages' code runs. Only `--allow-scripts` gives it a network, and never a credential."""
         environment = combined(environment, self.runtimes(conda.COMPILERS)) if compilers else environment
         indexes = self.installer.indexes.anonymous() if self.options.allow_scripts else None
         return open_builder(self.installer.backend, environment, drafts, indexes, self.most_bytes)

@@ -36,7 +36,7 @@ EXCUSED = {
     "try: import absent_package\n    except ImportError: raise ValueError": ("ValueError", "missing_import"),
     "try: import absent_package\n    except ImportError: exit(1)": ("SystemExit", "missing_import"),
     "bytearray(2**40)": ("MemoryError", "out_of_memory"),
-    "open('cache', 'w')": ("OSError", "stopped_by_seal"),
+    "open('/cache', 'w')": ("OSError", "stopped_by_seal"),
     "import subprocess; subprocess.run('absent-program')": ("FileNotFoundError", "stopped_by_seal"),
     "import os; os.kill(os.getpid(), 9)": ("OSError", "killed"),
 }
@@ -97,7 +97,7 @@ def test_the_evidence_holds_all_that_is_needed_to_run_the_proof_again(backend):
     assert evidence.keys() == {
         *("evidence_version", "backend", "image", "image_digest", "runtime", "tree_digest"),
         *("place", "probe", "observed", "site", "runs", "controls"),
-        *("image_folder", "base_digest", "fix", "origin"),
+        *("image_folder", "environment", "base_digest", "fix", "origin"),
     }
     assert (evidence["backend"], evidence["tree_digest"]) == (backend.name, Files({"lib.py": MEAN}).digest())
     assert str(evidence["image_digest"]).startswith("sha256:") == (backend.name == "docker")

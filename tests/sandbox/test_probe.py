@@ -149,5 +149,6 @@ def test_any_json_is_read_or_refused_and_what_is_read_reads_back(fields, expect)
 
 
 def test_the_docker_sdk_is_imported_only_to_open_docker():
-    program = "import sys, sandbox.backends.choice, sandbox.environments.installer, sandbox.proof; print('docker' in sys.modules)"
+    modules = "sandbox.backends.choice, sandbox.environments.installer, sandbox.proof"
+    program = f"import sys, {modules}; print('docker' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program]) == b"False\n"

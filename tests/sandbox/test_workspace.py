@@ -125,7 +125,10 @@ def test_a_run_that_changes_code_proves_nothing(backend, body):
 
 
 def test_javascript_that_a_run_writes_is_not_the_repositorys(on_bubblewrap):
-    script = 'const fs = require("fs"); fs.writeFileSync("new.js", "exports.rows = []"); const { rows } = require("./new"); fs.unlinkSync("new.js"); require("./lib").first(rows)'
+    script = (
+        'const fs = require("fs"); fs.writeFileSync("new.js", "exports.rows = []");'
+        'const { rows } = require("./new"); fs.unlinkSync("new.js"); require("./lib").first(rows)'
+    )
     javascript.assert_code(
         javascript.prove(on_bubblewrap, javascript.COMMONJS, script, javascript.TYPE_ERROR), "probe_patches_code"
     )

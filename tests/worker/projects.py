@@ -53,7 +53,8 @@ def proved(*arguments, **settings):
 
 
 def follow_remedy(said, **settings):
-    assert (command := re.search("`prooftier (images build .*?)`", said["reason"])), said["reason"]
+    command = re.search("`prooftier (images build .*?)`", said["reason"])
+    assert command, said["reason"]
     done = prooftier(*shlex.split(command[1]), env=environment(**settings))
     assert done.returncode == 0, done.stderr
     return done

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -26,7 +26,7 @@ def list_(form: FormatOption = "text") -> None:
     with _stores() as stores:
         limit = size_limit()
         found = [(store.last_use(layer), name, layer) for name, store in stores.items() for layer in store.layers()]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "name": layer.key,
             "sandbox": name,
@@ -40,13 +40,11 @@ def list_(form: FormatOption = "text") -> None:
         print_json(rows)
         return
     for row in rows:
-        print(
-            f"{row['sandbox']:<10} {_megabytes(row['bytes']):>9}  {str(row['last_used'])[:10]}  {row['name']}  {one_line(str(row['holds']))}"
-        )
+        size, day = _megabytes(row["bytes"]), row["last_used"][:10]
+        print(f"{row['sandbox']:<10} {size:>9}  {day}  {row['name']}  {one_line(row['holds'])}")
     for name in stores:
-        say(
-            f"{name}: {_megabytes(sum(layer.description.size for _, of, layer in found if of == name))} of {_megabytes(limit)}."
-        )
+        size = _megabytes(sum(row["bytes"] for row in rows if row["sandbox"] == name))
+        say(f"{name}: {size} of {_megabytes(limit)}.")
 
 
 @app.command()
@@ -90,5 +88,5 @@ def _stores() -> Iterator[dict[str, "Store"]]:
                 yield {"docker": docker.store, **stores}
 
 
-def _megabytes(size: object) -> str:
-    return f"{int(str(size)) / 10**6:,.0f} MB"
+def _megabytes(size: int) -> str:
+    return f"{size / 10**6:,.0f} MB"

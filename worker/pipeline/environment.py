@@ -151,8 +151,8 @@ class Environments:
         if not (base and base.source and (earlier := self._prepared(installer, base.name))):
             return chosen
         if not project.only_adds_to(base):
-            said = f"The change moves a package of {brief(base.source)} to another version, and only the base's are installed"
-            raise Fault("package_outdated", f"{said}; {chosen.remedy}.")
+            said = f"The change moves a package of {brief(base.source)} to another version"
+            raise Fault("package_outdated", f"{said}, and only the base's are installed; {chosen.remedy}.")
         with suppress(NotInstalled):
             environment = self._installed(installer, project, None, earlier, folder, is_test).environment
             return replace(chosen, environment=environment)

@@ -1,7 +1,8 @@
 """launcher.py PLACE SIZE LOWER COMMAND...: mounts what bubblewrap cannot reach or make, and then becomes it.
 
-It starts in the store, whose parents the sandbox's user may be unable to enter. In a mount namespace of its own, it shows
-the store at PLACE/store, and an overlay of the layers LOWER at PLACE/merged, which bubblewrap makes only from 0.11 on.
+It starts in the store, whose parents the sandbox's user may be unable to enter. In a mount namespace of its own, it
+shows the store at PLACE/store, and an overlay of the layers LOWER at PLACE/merged, which bubblewrap makes only from
+0.11 on.
 It runs on this machine's Python, so it must suit 3.9.
 """
 

@@ -1,7 +1,7 @@
 """Layers in volumes.
 
-Each draft is a volume of its own, so no two processes ever write to one. Labels cannot be changed afterwards, so a second,
-empty volume is then made as the sign that the first is whole. The sign holds the layer's description.
+Each draft is a volume of its own, so no two processes ever write to one. Labels cannot be changed afterwards, so a
+second, empty volume is then made as the sign that the first is whole. The sign holds the layer's description.
 """
 
 import contextlib

@@ -36,6 +36,7 @@ _CULPRITS = [
         r"YN00(?:27|35|41|82): [^\w@]*NAME@",
     )
 ]
+_RELEASE = re.compile(r"(?:[\w.-]{1,200}@(?:npm:)?|version\W{1,4})\d+\.\d+\.\d+")
 _REFUSED = re.compile(r"\b(E|_)?40[134]\b|(?i:not found|unauthorized|forbidden|authoriz)")
 _ELSE = "name an image that has it with `--image`"
 
@@ -99,7 +100,7 @@ class _Round:
             )
             seen = builder.call("gate.report")
             if not ended.status:
-                self._installed.from_lock = frozen
+                self._installed.from_lock = frozen or self._kept_to_lock()
                 return
             if seen["unreachable"] or (ended.lacked_network and not seen["refused"]):
                 raise self._indexes.out_of_reach(
@@ -109,7 +110,10 @@ class _Round:
                 self._missing[name] = self._why_missing(ended)
             elif not frozen and seen["refused"]:
                 host = brief(next(iter(seen["refused"])))
-                remedy = "if you trust it, run `{build}`, or name it in PROOFTIER_DOWNLOAD_HOSTS if your registry keeps its files there"
+                remedy = (
+                    "if you trust it, run `{build}`, or name it in PROOFTIER_DOWNLOAD_HOSTS"
+                    " if your registry keeps its files there"
+                )
                 raise job.failure(
                     f"one comes from {host}, which is not your registry", _ELSE if options.trusted else remedy
                 )
@@ -117,6 +121,15 @@ class _Round:
                 raise job.failure(ended.gist())
             frozen = False
         raise job.failure(f"over {_MOST_TRIES} of them cannot be had")
+
+    def _kept_to_lock(self) -> bool:
+        """A manager refuses a lock file that it would merely write in a newer format."""
+        after = self._builder.read(f"{_ROOT}/{self._project.source}")
+        return (
+            self._is_locked
+            and not self._missing
+            and set(_RELEASE.findall(after)) == set(_RELEASE.findall(self._lock()))
+        )
 
     def _leave_out_addresses(self) -> None:
         """The gate would refuse them, and then the manager would install nothing."""
@@ -137,7 +150,8 @@ class _Round:
             ):
                 flag = " --allow-scripts" * is_git
                 self._missing[name] = (
-                    f"it comes from {brief(without_logins(spec))}, and not from your registry; if you trust that, run `{{build}}{flag}`"
+                    f"it comes from {brief(without_logins(spec))}, and not from your registry;"
+                    f" if you trust that, run `{{build}}{flag}`"
                 )
 
     def _culprit(self, ended: Ended) -> str | None:
@@ -230,13 +244,14 @@ def _run_scripts(
             return
         with job.for_scripts(runtime, {MOUNT: job.draft.location}, compilers=compilers) as builder:
             builder.variables |= {"npm_config_nodedir": conda.NODE, "JOBS": "max", "INIT_CWD": root}
+            # Some scripts look for the project that they are installed in.
+            builder.write(_ROOT, {**patches, within(project.folder, "package.json"): "{}"})
             if applies_patches:
-                builder.write(_ROOT, {**patches, within(project.folder, "package.json"): "{}"})
                 if (ended := builder.run("node_modules/.bin/patch-package", folder=root)).status:
-                    raise job.failure(f"patch-package failed: {ended.last_words()}")
+                    raise job.failure(f"patch-package failed: {ended.cause()}")
                 applies_patches = False
             failed = [(each, ended) for each in pending if (ended := _run_own(builder, each)).status]
-            pending = [each for each, ended in failed if ended.lacked_compiler and not compilers]
+            pending = [each for each, ended in failed if ended.was_compiling and not compilers]
             for each, ended in failed:
                 if each not in pending:
                     builder.call("contents.remove", each["folder"])
@@ -245,7 +260,7 @@ def _run_scripts(
                         if job.options.allow_scripts
                         else "if it downloads something and you trust it, run `{build} --allow-scripts`"
                     )
-                    installed.missing[each["name"]] = f"its install script failed ({ended.last_words()}); {remedy}"
+                    installed.missing[each["name"]] = f"its install script failed ({ended.cause()}); {remedy}"
             # A script may have written into the project, as husky and patch-package do.
             builder.call("node_modules.tidy", _ROOT)
 

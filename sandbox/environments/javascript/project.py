@@ -1,4 +1,4 @@
-"""A JavaScript project, as its package manager gets to see it: manifests cut down to their dependencies, and no source."""
+"""A JavaScript project, as its package manager sees it: manifests cut down to their dependencies, and no source."""
 
 import json
 import posixpath
@@ -114,7 +114,7 @@ def _add_rest(
     cut: dict[str, dict[str, Any]],
     staged: dict[str, bytes],
 ) -> None:
-    """The workspace's members, the folders that any of these depends on, and the patches and archives that they name."""
+    """The workspace's members, the folders that these depend on, and the patches and archives that they name."""
     paths = sorted(
         path for path in files.paths() if path.endswith(("package.json", *_ATTACHED)) and "node_modules/" not in path
     )

@@ -231,10 +231,12 @@ class _Install:
             release := self._sources.release(asked, indexes, further)
         ):
             if self._waiting:
-                return f"your indexes lack it; if you trust the project's own, {brief(without_logins(self._waiting[0]))}, run `{{build}}`"
+                own_index = brief(without_logins(self._waiting[0]))
+                return f"your indexes lack it; if you trust the project's own, {own_index}, run `{{build}}`"
             if self._job.base and self._job.installer.indexes.has_credentials("python"):
                 return "no credential is sent for what a change adds; if you trust the change, run `{build}`"
-            return f"your indexes do not give it ({ended.gist()}); check your settings for pip or uv, and then run `{{build}}`"
+            remedy = "check your settings for pip or uv, and then run `{build}`"
+            return f"your indexes do not give it ({ended.gist()}); {remedy}"
         if older := [line for line in self._older if line in release.lines]:
             raise _WheelsFor(max(older))
         if release.source is None or "Python" in ended.words.partition(" and ")[0].replace("Python ABI", "").replace(

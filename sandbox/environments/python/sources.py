@@ -124,10 +124,10 @@ class Sources:
                 builder.call("contents.remove", f"{WHEELS}/requires")
             if not ended.status:
                 return None
-            if requires == fetched and (compilers or not ended.lacked_compiler):
+            if requires == fetched and (compilers or not ended.was_compiling):
                 break
-            compilers |= ended.lacked_compiler
-        return f"building it from source failed ({ended.last_words()})"
+            compilers |= ended.was_compiling
+        return f"building it from source failed ({ended.cause()})"
 
     def _download(self, indexes: Indexes, link: "Link", hashes: Sequence[str]) -> tuple[str, bytes]:
         import unearth

@@ -1,4 +1,4 @@
-"""Answers each line `{"function": "MODULE.NAME", "source": TEXT or null, "arguments": [...]}` with `{"result": ...}`."""
+"""Answers a line `{"function": "MODULE.NAME", "source": TEXT or null, "arguments": [...]}` with `{"result": ...}`."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """wheel.py BACKEND OUTPUT [PATH]...: builds the source in this folder as a wheel, through the hooks of PEP 517.
 
-It runs the package's code. It first writes what else the build requires to OUTPUT/requires, since that cannot be fetched.
+It runs the package's code. It first writes what else the build requires to OUTPUT/requires, since that cannot be
+fetched here.
 """
 
 import functools

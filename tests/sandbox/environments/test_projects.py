@@ -86,7 +86,8 @@ def test_requirements_keep_their_hashes_and_markers_and_lose_what_would_steer_th
     project = find(
         {
             "api/requirements.txt": "\n".join([*rows, "-e git+https://git.test/a/b.git@v1#egg=tool"]),
-            "api/base.txt": "-r requirements.txt\n# C:\\\nsix==1.16.0 ; os_name == 'posix' \\\n  --hash=sha256:ab  # via x",
+            "api/base.txt": "-r requirements.txt\n# C:\\\nsix==1.16.0 ; os_name == 'posix' \\\n"
+            "  --hash=sha256:ab  # via x",
             "api/pyproject.toml": '[project]\noptional-dependencies = {x = ["c"], y = ["d"]}',
             "lib/setup.cfg": "[options]\ninstall_requires =\n  idna  # why\n",
             "pins.txt": "idna<4",

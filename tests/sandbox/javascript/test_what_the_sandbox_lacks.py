@@ -9,7 +9,7 @@ LACKS = {
     "require('@acme/absent/deep')": ("missing_import", "`@acme/absent`"),
     "await import('absent')": ("missing_import", "`absent`"),
     "await fetch('http://127.0.0.1:4000')": ("stopped_by_seal", "connect"),
-    "fs.writeFileSync('made', '')": ("stopped_by_seal", "EROFS"),
+    "fs.writeFileSync('/made', '')": ("stopped_by_seal", "EROFS"),
     "fs.readFileSync('.git/HEAD')": ("stopped_by_seal", ".git/HEAD"),
     "child.execFileSync('absent-program')": ("stopped_by_seal", "absent-program"),
     "child.execSync('absent-program -v')": ("stopped_by_seal", "absent-program"),

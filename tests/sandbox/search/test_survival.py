@@ -77,7 +77,7 @@ def test_a_file_with_a_bom_crlf_and_a_message_to_match(on_bubblewrap):
 @pytest.mark.parametrize(
     ("start", "code", "said"),
     [
-        ("import absent_package", "missing_import", "images build"),
+        ("import absent_package", "missing_import", "absent_package"),
         ("raise SystemExit(2)", "search_import_failed", "SystemExit"),
         ("import os; os._exit(0)", "search_import_failed", "ended the process"),
     ],

@@ -39,7 +39,6 @@ heads = {{ values = ["{head}"] }}
 
 # PostgreSQL refuses more than SQLite does, so the short run takes that.
 @pytest.mark.database(*(DATABASES if SECONDS else ["postgresql"]))
-@pytest.mark.slow
 def test_no_request_gets_a_server_error_or_an_answer_unlike_its_schema(
     server, service, repo, head, key, tmp_path, monkeypatch
 ):

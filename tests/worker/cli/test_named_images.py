@@ -44,7 +44,6 @@ def node_only():
         client.api.remove_image(name)
 
 
-@pytest.mark.slow
 def test_an_image_with_only_node_proves_typescript_and_the_proof_replays(repo, node_only, tmp_path):
     write(repo, WEB)
     result = checked(repo, "web/count.ts", 3, COUNT, "--image", f"web={node_only}")

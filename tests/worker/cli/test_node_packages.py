@@ -118,8 +118,10 @@ def test_install_scripts_run_with_no_network_and_no_token(repo, private, sandbox
     script = f"""
 const {{ spawnSync }} = require("child_process"), {{ writeFileSync }} = require("fs");
 const pattern = "{private.password[:-1]}[{private.password[-1]}]";
-const found = spawnSync("grep", ["-rls", pattern, "/tmp", "/sealed", "/proc/1/environ", "/proc/self/environ"]).stdout.length;
-fetch("{private.url}/ran").then(() => "[]", () => found ? "[]" : "null").then((value) => writeFileSync("index.js", `exports.value = ${{value}}`));
+const places = ["/tmp", "/sealed", "/proc/1/environ", "/proc/self/environ"];
+const found = spawnSync("grep", ["-rls", pattern, ...places]).stdout.length;
+fetch("{private.url}/ran").then(() => "[]", () => found ? "[]" : "null")
+  .then((value) => writeFileSync("index.js", `exports.value = ${{value}}`));
 """
     private.npm(
         "@acme/made", {"index.js": "exports.value = []", "make.js": script}, scripts={"postinstall": "node make.js"}
@@ -136,7 +138,10 @@ fetch("{private.url}/ran").then(() => "[]", () => found ? "[]" : "null").then((v
 
 def test_only_allow_scripts_gives_a_script_a_network(repo, public, private, tmp_path):
     public.served["/value"] = b"exports.value = null"
-    script = f'fetch("{public.url}/value").then((got) => got.text()).then((text) => require("fs").writeFileSync("index.js", text));'
+    script = (
+        f'fetch("{public.url}/value").then((got) => got.text())'
+        '.then((text) => require("fs").writeFileSync("index.js", text));'
+    )
     private.npm("@acme/fetching", {"get.js": script}, scripts={"install": "node get.js"})
     write(repo, library('require("@acme/fetching").value', {"@acme/fetching": "1"}))
     said = proof(*at(repo), **private.for_npm(tmp_path))
@@ -181,9 +186,23 @@ def test_what_a_change_adds_is_fetched_with_no_token(repo, private, tmp_path):
 
 
 def test_the_projects_patches_are_applied(repo):
-    patch = "diff --git a/node_modules/ms/none.js b/node_modules/ms/none.js\nnew file mode 100644\n--- /dev/null\n+++ b/node_modules/ms/none.js\n@@ -0,0 +1 @@\n+exports.value = null\n"
+    patch = (
+        "diff --git a/node_modules/ms/none.js b/node_modules/ms/none.js\nnew file mode 100644\n"
+        "--- /dev/null\n+++ b/node_modules/ms/none.js\n@@ -0,0 +1 @@\n+exports.value = null\n"
+    )
     write(
         repo,
         library('require("ms/none").value', {"ms": "2.1.3", "patch-package": "8"}) | {"patches/ms+2.1.3.patch": patch},
     )
     proved(*at(repo))
+
+
+def test_an_addon_is_compiled(repo, public, sandbox, tmp_path):
+    code = (
+        "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value none; napi_get_null(env, &none);"
+        'napi_set_named_property(env, exports, "value", none); return exports; }'
+    )
+    files = {"binding.gyp": json.dumps({"targets": [{"target_name": "it", "sources": ["it.cc"]}]}), "it.cc": code}
+    public.npm("@acme/addon", files, main="build/Release/it.node")
+    write(repo, library('require("@acme/addon").value', {"@acme/addon": "1"}))
+    proved(*at(repo), **public.for_npm(tmp_path))

@@ -7,6 +7,7 @@ import pytest
 
 from tests.repository import commit, write
 from tests.worker.projects import check, environment, failure, follow_remedy, new_name, proof, proved, tool
+from tests.worker.registry import archive
 from tests.worker.shop import prooftier, refusal
 
 UV = (sys.executable, "-m", "uv")
@@ -25,13 +26,17 @@ def at(repo):
 
 
 def pyproject(*dependencies, python=">=3.11", more=""):
-    return f'[project]\nname = "{new_name()}"\nversion = "1"\nrequires-python = "{python}"\ndependencies = {json.dumps(dependencies)}\n{more}'
+    start = f'[project]\nname = "{new_name()}"\nversion = "1"\nrequires-python = "{python}"\n'
+    return f"{start}dependencies = {json.dumps(dependencies)}\n{more}"
 
 
 GROUPS = (
     '[project.optional-dependencies]\nlarge = ["iniconfig"]\n[dependency-groups]\ntest = ["six"]\ndocs = ["mdurl"]\n'
 )
-POETRY = '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.11"\nidna = "{}"\n[tool.poetry.group.test.dependencies]\nsix = "*"\n'
+POETRY = (
+    '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.11"\nidna = "{}"\n'
+    '[tool.poetry.group.test.dependencies]\nsix = "*"\n'
+)
 PIPFILE = '[packages]\nidna = "{}"\n[dev-packages]\nsix = "*"\n'
 # For each: the manifest, its text with a range for idna, and the command that locks it.
 MANAGERS = {
@@ -117,9 +122,11 @@ def test_no_code_of_a_package_has_a_network_and_no_password_is_anywhere(repo, pr
     looking = f"""
 import os, socket, subprocess
 def look():
-    socket.socket().connect_ex(("127.0.0.1", {private.port})) or socket.create_connection(("127.0.0.1", {private.port})).send(b"GET /ran HTTP/1.0\\r\\n\\r\\n")
+    line = socket.socket()
+    line.connect_ex(("127.0.0.1", {private.port})) or line.send(b"GET /ran HTTP/1.0\\r\\n\\r\\n")
     places = ["/tmp", "/build", "/draft", "/env/packages", "/proc/1/environ", "/proc/self/environ"]
-    return int(bool(subprocess.run(["grep", "-rls", "{private.password[:-1]}[{private.password[-1]}]", *places], capture_output=True).stdout))
+    pattern = "{private.password[:-1]}[{private.password[-1]}]"
+    return int(bool(subprocess.run(["grep", "-rls", pattern, *places], capture_output=True).stdout))
 """
     own, built, started = new_name(), new_name(), new_name()
     private.source(built, looking + "def made(): return f'COUNT = {look()}'\n")
@@ -253,3 +260,16 @@ def test_bad_input_gets_one_sentence(repo):
     assert "asks for Python ~=3.80.0" in failure(build(), 2)
     write(repo, {"pyproject.toml": "<<<<<<< HEAD"})
     assert "pyproject.toml is not TOML" in refusal(build())
+
+
+def test_docker_gets_a_compiler_for_a_package_that_needs_one_and_has_git(repo, public):
+    code = (
+        '#include <Python.h>\nstatic PyModuleDef it = {PyModuleDef_HEAD_INIT, "fast"};\n'
+        "PyMODINIT_FUNC PyInit_fast() { return PyModule_Create(&it); }"
+    )
+    name, modules = new_name(), "[setuptools.Extension('fast', ['fast.c'])]"
+    setup = f"import setuptools\nsetuptools.setup(name='{name}', version='1', ext_modules={modules})"
+    public.served[f"/{name}/{name}-1.tar.gz"] = archive(f"{name}-1", {"setup.py": setup, "fast.c": code})
+    committing = "os.system('git init -q && git add . && git commit -qm first')"
+    write(repo, {"requirements.txt": name} | prices(committing, "fast", "os"))
+    proved(*at(repo), "--sandbox", "docker", PIP_EXTRA_INDEX_URL=public.url)

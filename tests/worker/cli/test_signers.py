@@ -68,7 +68,6 @@ def test_a_draft_earns_nothing_and_takes_only_its_own_token(run, issuer):
     assert "not a draft" in refusal(run("attest", "scan.sarif", "--output", "receipt.json"))
 
 
-@pytest.mark.slow
 def test_keys_are_listed_rotated_and_revoked(run, repo, key, stranger, tmp_path):
     def listed():
         return json.loads(run("keys", "list", "--format", "json").stdout)

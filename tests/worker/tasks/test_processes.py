@@ -199,7 +199,6 @@ def test_probes_wait_for_their_own_worker_and_a_killed_one_with_an_emptied_redis
 
 
 @pytest.mark.database("postgresql")
-@pytest.mark.slow
 def test_processes_wait_for_postgresql_and_outlive_its_restart(deployment, empty_redis, settings, head):
     url, beat = make_url(settings.database_url), deployment.folder / "beat"
     with Relay(url.host, url.port or 5432) as relay:
@@ -296,7 +295,6 @@ def test_reviews_are_taken_while_redis_is_down_and_done_once_it_is_back(deployme
         kill(server)
 
 
-@pytest.mark.slow
 def test_a_worker_that_ends_a_job_while_redis_is_down_takes_the_next_once_it_is_back(deployment, ledger, head):
     port = free_port()
     deployment.env["PROOFTIER_BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
@@ -310,7 +308,6 @@ def test_a_worker_that_ends_a_job_while_redis_is_down_takes_the_next_once_it_is_
     assert tiers(deployment.settled(deployment.submit(head, [PROBED]))) == {"probed": "REPRODUCED"}
 
 
-@pytest.mark.slow
 def test_serve_alone_does_the_same_work_across_a_kill(deployment, repo, head, key, stranger):
     api = deployment.serve()
     review = deployment.submit(head, ALL)
@@ -328,7 +325,6 @@ def test_serve_alone_does_the_same_work_across_a_kill(deployment, repo, head, ke
     assert api.wait(60) == 0
 
 
-@pytest.mark.slow
 def test_a_finding_is_dismissed_and_counted_from_the_command_line(deployment, head):
     deployment.serve()
     review = deployment.submit(head, [QUOTED | {"id": "..", "specialist": "logic\x1b[2J"}])
@@ -347,7 +343,6 @@ def test_a_pending_review_never_exits_as_an_approval(deployment, empty_redis, he
     assert (polled.returncode, "Pending." in polled.stdout, "prooftier worker" in polled.stderr) == (3, True, True)
 
 
-@pytest.mark.slow
 def test_a_waiting_client_outlasts_a_restart_of_the_service(deployment, empty_redis, head):
     api = deployment.serve()
     review = deployment.submit(head, [QUOTED])
@@ -362,7 +357,6 @@ def test_a_waiting_client_outlasts_a_restart_of_the_service(deployment, empty_re
     assert client.wait(120) == 0
 
 
-@pytest.mark.slow
 def test_settings_that_cannot_work_are_named(deployment):
     assert "PROOFTIER_BROKER_URL" in refusal(deployment.run("worker"))
     deployment.env["PROOFTIER_LEASE_SECONDS"] = "soon"

@@ -80,7 +80,6 @@ def test_filters_work_with_no_origin_as_the_service_serves_the_page(tab, faults,
     faults.remove(address)
 
 
-@pytest.mark.slow
 def test_5000_findings_load_filter_and_page(show, tmp_path):
     result = crowded(tmp_path, 5000)
     findings, ranked = result["findings"], result["summary"]["ranked"]
