@@ -48,6 +48,9 @@ class Versioned(Tree, Protocol):
 
     def listing(self) -> Listing: ...
 
+    def committed(self) -> Listing:
+        """The part of the listing that the repository's history holds too."""
+
     def files(self, paths: Iterable[str] | None = None) -> Iterator[File]: ...
 
     def ignored(self) -> Iterator[File]:

@@ -16,7 +16,9 @@ def allowed_by(choice: Choice) -> tuple[Name, ...]:
     """Whoever names an engine may have done so to keep strangers' code off this machine."""
     if choice != "auto":
         return (choice,)
-    return ("docker",) if engine_is_named() else ("docker", "bubblewrap")
+    from sandbox.backends.docker.engine import context_is_remote
+
+    return ("docker",) if engine_is_named() or context_is_remote() else ("docker", "bubblewrap")
 
 
 def open_sandbox(choice: Choice) -> Backend | Unavailable:

@@ -1,5 +1,8 @@
 """Trees as layers. A tree that differs little from a stored one of the same repository is sent as that and the changes.
 
+A probe can read the stored one too, so that holds only what was committed: a secret that was in a folder for a while
+does not outlast it.
+
 A tree's layer holds it as `repository` and, once that is whole, the file `complete`, which lists what the copy lacks.
 """
 
@@ -44,29 +47,37 @@ class Trees:
         whole = self._store.find(key_of(tree.digest()))
         # A clone may since have got the blobs that it lacked.
         held = Held(whole) if whole and not whole.description.record["absent"] else self._by_changes(tree)
-        return _with_ignored(held or Held(self.layer(tree.digest(), entries(tree), tree)), tree)
+        return _with_ignored(held or self._stored(tree), tree)
 
     def extended(self, tree: Tree, digest: str, content: Iterable[Entry]) -> Held:
         """The tree with entries of the back end's own among its files."""
         held = Held(self.layer(digest, content))
         return _with_ignored(held, tree) if isinstance(tree, Versioned) else held
 
-    def layer(self, digest: str, content: Iterable[Entry], tree: Versioned | None = None) -> Layer:
-        """The content is read only if there is no such layer yet."""
+    def layer(
+        self, digest: str, content: Iterable[Entry], origin: str | None = None, listing: Listing | None = None
+    ) -> Layer:
+        """The content is read only if there is no such layer yet. With an origin, it serves other trees too."""
 
         def make(draft: Draft) -> Description:
             lacking: dict[str, str] = {}
             size = draft.write(_laid_out(content, lacking))
-            if tree:
-                listing = {path: blob for path, blob in tree.listing().items() if lacking.get(path) != ABSENT}
-                self._store.cache.file("listings", key_of(digest)).write_bytes(marshal.dumps(listing))
-            record = {"origin": tree and _origin(tree), "absent": ABSENT in lacking.values()}
+            if listing:
+                present = {path: blob for path, blob in listing.items() if lacking.get(path) != ABSENT}
+                self._store.cache.file("listings", key_of(digest)).write_bytes(marshal.dumps(present))
+            record = {"origin": origin, "absent": ABSENT in lacking.values()}
             return Description(size, "A copy of the source or of a tool", record, TREE_LIFE_SECONDS)
 
         return self._store.holding(key_of(digest), make)
 
+    def _stored(self, tree: Versioned) -> Held:
+        committed = tree.committed()
+        if not committed or (changes := _changes(committed, tree)) is None:
+            return Held(self.layer(tree.digest(), entries(tree)))
+        digest = tree.digest() + " as committed" * (len(committed) < len(tree.listing()))
+        return Held(self.layer(digest, entries_of(tree.files(committed)), _origin(tree), committed), *changes)
+
     def _by_changes(self, tree: Versioned) -> Held | None:
-        # A probe can read the layer as it is stored, so it must be of the same repository.
         related = [layer for layer in self._store.layers() if layer.description.record.get("origin") == _origin(tree)]
         newest = max(related, key=lambda layer: layer.created, default=None)
         if newest is None or self._store.find(newest.key) != newest:
@@ -75,7 +86,9 @@ class Trees:
             name = newest.location, tree.digest()
             if name not in self._derived:
                 before = marshal.loads(self._store.cache.file("listings", newest.key).read_bytes())
-                if (held := _derive(newest, before, tree)) is None or newest.description.record["absent"]:
+                changes = _changes(before, tree)
+                held = changes and Held(newest, *changes)
+                if held is None or newest.description.record["absent"]:
                     return held
                 self._derived = dict([*self._derived.items(), (name, held)][-_REMEMBERED:])
             return self._derived[name]
@@ -86,7 +99,8 @@ def _with_ignored(held: Held, tree: Versioned) -> Held:
     return replace(held, written=[*held.written, *entries_of(tree.ignored())])
 
 
-def _derive(layer: Layer, before: Listing, tree: Versioned) -> Held | None:
+def _changes(before: Listing, tree: Versioned) -> tuple[list[str], list[Entry]] | None:
+    """What to remove and what to write, unless that is much."""
     now = tree.listing()
     changed = [path for path, blob in now.items() if before.get(path) != blob]
     gone = sorted(before.keys() - now.keys())
@@ -98,7 +112,7 @@ def _derive(layer: Layer, before: Listing, tree: Versioned) -> Held | None:
         written.append(entry)
         if (size := size + len(entry.content)) > _MOST_CHANGED_BYTES:
             return None
-    return Held(layer, [*gone, *changed], written)
+    return [*gone, *changed], written
 
 
 def _laid_out(content: Iterable[Entry], lacking: dict[str, str]) -> Iterator[Entry]:

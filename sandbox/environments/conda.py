@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def python(line: str) -> Package:
         "lib/python*/test",
         "include/tk*",
     )
-    return Package(f"Python {line}", PYTHON, (f"python {line}.*",), unused)
+    return Package(f"Python {line}", PYTHON, (f"python {line}.*",), unused, ("libpython", "ld_impl_{platform}"))
 
 
 def node(line: str) -> Package:
@@ -71,9 +72,11 @@ SYSTEM = Package(
     "A shell and git",
     SYSTEM_MOUNT,
     ("sysroot_{platform} 2.39.*", "libstdcxx", "tzdata", *_PROGRAMS),
-    ("*-linux-gnu", "include", "sbin", "share/terminfo", "lib/terminfo", "share/git-gui", "libexec/git-core/git-imap*"),
-    ("perl", "kernel-headers_{platform}", "libxcrypt"),
+    ("include", "sbin", "*/terminfo", "share/git-gui", "**/scalar", "**/git-shell", "**/git-*http*"),
+    # What git needs for a network is half of it all.
+    ("perl", "kernel-headers_{platform}", "libxcrypt", "libcurl", "libpsl", "icu", "krb5", "libssh2", "libnghttp2"),
 )
+NETWORKED_GIT = Package("git with HTTPS", "/env/git", ("git",), ("include", "*/terminfo"), ("perl",))
 
 
 def install(package: Package, draft: Draft, architecture: str, cache: Cache, indexes: Indexes) -> Description:
@@ -81,7 +84,8 @@ def install(package: Package, draft: Draft, architecture: str, cache: Cache, ind
         raise Fault(
             "runtime_missing", f"No runtime is offered for {brief(architecture)}; name an image with `--image`."
         )
-    with tempfile.TemporaryDirectory(dir=cache.folder("work")) as work:
+    work = tempfile.mkdtemp(dir=cache.folder("work"))
+    try:
         prefix = Path(work, "prefix")
         version = _unpack(package, PLATFORMS[architecture], prefix, cache, indexes)
         if package is SYSTEM:
@@ -92,6 +96,9 @@ def install(package: Package, draft: Draft, architecture: str, cache: Cache, ind
             _make_python(prefix)
         size = sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(prefix) for name in names)
         draft.take(prefix)
+    finally:
+        # It takes a second or two, which the install of the packages need not wait for.
+        threading.Thread(target=shutil.rmtree, args=(work, True)).start()
     return Description(size, package.title, {"version": version})
 
 
@@ -121,11 +128,6 @@ def _unpack(package: Package, platform: str, prefix: Path, cache: Cache, indexes
 
 
 def _make_system(prefix: Path) -> None:
-    """The C library comes as a compiler's sysroot."""
-    [library] = prefix.glob("*-linux-gnu/sysroot/lib64")
-    (prefix / "lib/locale").mkdir(exist_ok=True)
-    for path in (*library.glob("*.so.*"), library / "locale/C.utf8"):
-        path.rename(prefix / "lib" / path.relative_to(library))
     for link, target in (("lib64", "lib"), ("bin/sh", "bash")):
         (prefix / link).unlink(missing_ok=True)
         (prefix / link).symlink_to(target)

@@ -118,11 +118,14 @@ def _download(job: Installation, builder: Builder, project: GoProject, indexes: 
             raise indexes.out_of_reach("A Go module", failure.words)
     if ended.status and not modules:
         raise job.failure(ended.gist())
-    remedy = "check GOPROXY and run `{build}`, or else `go mod vendor`"
-    installed.missing = {
-        name: f"your proxy does not give it ({each.gist()}); {remedy}" for name, each in errors.items()
-    }
+    installed.missing = {name: _why_missing(each) for name, each in errors.items()}
     installed.packages = {each["Path"]: each["Version"] for each in modules if "Error" not in each}
+
+
+def _why_missing(ended: Ended) -> str:
+    if "GOVCS" in ended.words:
+        return "it would come from version control, and not from a proxy; run `go mod vendor`"
+    return f"your proxy does not give it ({ended.gist()}); check GOPROXY and run `{{build}}`, or else `go mod vendor`"
 
 
 def mounted(installer: Installer, layer: Layer) -> Environment:

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from sandbox import limits
+from sandbox.backends.cache import size_limit
 from sandbox.backends.interface import Backend
 from sandbox.backends.store import Description, Draft, Layer
 from sandbox.environment import Environment, combined
@@ -170,6 +171,7 @@ class Installer:
                 when, fault = self._failures.get(key, (0, None))
             if fault and time.monotonic() - when < _FAILURE_SECONDS:
                 raise fault
+            size_limit()  # With a bad one, the cache would grow for ever.
             try:
                 with self._step(title) if title else contextlib.nullcontext():
                     return make(draft)
@@ -242,7 +244,7 @@ class Installation:
     def online(
         self, environment: Environment, drafts: Mapping[str, str], indexes: Indexes
     ) -> AbstractContextManager[Builder]:
-        return self.installer.online(environment, drafts, indexes, self.most_bytes)
+        return self.installer.online(self._with_git(environment), drafts, indexes, self.most_bytes)
 
     def offline(self, environment: Environment, drafts: Mapping[str, str]) -> AbstractContextManager[Builder]:
         return open_builder(self.installer.backend, environment, drafts, None, self.most_bytes)
@@ -250,10 +252,14 @@ class Installation:
     def for_scripts(
         self, environment: Environment, drafts: Mapping[str, str], *, compilers: bool = False
     ) -> AbstractContextManager[Builder]:
-        """Where packages' code runs. Only `--allow-scripts` gives it a network, and never a credential."""
+        """Where packages' code runs. Only `--allow-scripts` gives it a network, and no index's login."""
         environment = combined(environment, self.runtimes(conda.COMPILERS)) if compilers else environment
         indexes = self.installer.indexes.anonymous() if self.options.allow_scripts else None
-        return open_builder(self.installer.backend, environment, drafts, indexes, self.most_bytes)
+        return open_builder(self.installer.backend, self._with_git(environment), drafts, indexes, self.most_bytes)
+
+    def _with_git(self, environment: Environment) -> Environment:
+        is_needed = self.options.allow_scripts and not self.installer.backend.has_system
+        return combined(environment, self.runtimes(conda.NETWORKED_GIT)) if is_needed else environment
 
     def finish(self, builder: Builder, folder: str) -> None:
         self.size = builder.call("contents.size", folder)

@@ -4,16 +4,21 @@ The channel is in PROOFTIER_CONDA_CHANNEL, since its address may hold a password
 """
 
 import asyncio
+import hashlib
 import os
+import re
 import sys
 from pathlib import Path
 
 import rattler
 from rattler.exceptions import SolverError
+from rattler.networking import RetryMiddleware
+from rattler.package_streaming import PackageArchive, download_to_path
 
 _UNSOLVABLE = 4
 # The sandbox's system, which need not be this machine's.
 _SYSTEM = {"__glibc": "2.28", "__linux": "5.10", "__unix": "0"}
+_C_LIBRARY = re.compile(r"[\w-]+/sysroot/lib(?:64)?/([\w-]+\.so\.\d+|locale/C\.utf8(?:/\w+)+)")
 
 
 async def install(platform: str, specs: str, skipped: str, prefix: str, mount: str, cache: str) -> None:
@@ -28,8 +33,11 @@ async def install(platform: str, specs: str, skipped: str, prefix: str, mount: s
         platforms=[rattler.Subdir(platform), "noarch"],
         virtual_packages=system,
     )
-    await rattler.install(
-        [record for record in records if record.name.normalized not in skipped.split(",")],
+    first = next(record for record in records if record.name.normalized == specs.split()[0])
+    is_system = first.name.normalized.startswith("sysroot_")
+    left_out = (*skipped.split(","), *[first.name.normalized] * is_system)
+    installing = rattler.install(
+        [record for record in records if record.name.normalized not in left_out],
         prefix,
         cache_dir=Path(prefix).with_name("packages"),
         platform=rattler.Subdir(platform),
@@ -37,7 +45,21 @@ async def install(platform: str, specs: str, skipped: str, prefix: str, mount: s
         show_progress=False,
         alternative_target_prefix=mount,
     )
-    print(next(record.version for record in records if record.name.normalized == specs.split()[0]), flush=True)
+    await asyncio.gather(installing, *([take_c_library(first, Path(prefix))] if is_system else []))
+    print(first.version, flush=True)
+
+
+async def take_c_library(sysroot: rattler.RepoDataRecord, prefix: Path) -> None:
+    """conda-forge has it only in a compiler's sysroot, which would unpack to seventy times its size."""
+    archive = prefix.with_name(sysroot.file_name)
+    await download_to_path(rattler.Client([RetryMiddleware(3)]), sysroot.url, archive)
+    if hashlib.sha256(archive.read_bytes()).digest() != sysroot.sha256:
+        raise ValueError(f"{sysroot.file_name} is not the file that the channel lists")
+    async for entry in (await PackageArchive.from_path(archive)).stream():
+        if entry.is_file and (found := _C_LIBRARY.fullmatch(entry.name)):
+            (file := prefix / "lib" / found[1]).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(await entry.read())
+            file.chmod(0o755)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from pathlib import Path
 import pytest
 from docker.utils import kwargs_from_env
 
+from sandbox.backends.choice import allowed_by
 from sandbox.backends.docker import ssh
 from sandbox.backends.docker.attachment import Attachment
 from sandbox.backends.docker.engine import archive_of, connect, download, explanation, idle_container
@@ -340,6 +341,14 @@ def test_a_context_may_name_a_host_of_the_ssh_config(logins, configure, add_cont
     with connected() as api:
         assert api.ping()
     assert len(logins()) == 1
+
+
+@pytest.mark.parametrize(("address", "is_local"), [("ssh://builder", False), ("unix:///run/user/docker.sock", True)])
+def test_with_a_remote_context_no_probe_runs_on_this_machine(configure, add_context, monkeypatch, address, is_local):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+    add_context("chosen", address)
+    configure(currentContext="chosen")
+    assert ("bubblewrap" in allowed_by("auto")) == is_local
 
 
 @pytest.mark.parametrize("name", ["lost", "damaged"])

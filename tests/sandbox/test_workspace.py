@@ -224,10 +224,15 @@ def test_a_changed_tree_is_sent_as_its_changes_and_arrives_as_a_whole_copy_would
     assert trees.holding(tree(tmp_path / "another")).layer != first
 
 
-def test_a_file_that_git_has_come_to_ignore_is_not_in_the_sandbox_at_all(on_bubblewrap, tmp_path):
-    commit(tmp_path, {"lib.py": str(tmp_path)})
-    write(tmp_path, {".env": "secret"})
-    trees = Trees(on_bubblewrap.store)
+@pytest.mark.parametrize("change", [{".gitignore": ".env"}, {".env": None}, {".env": "", "lib.py": ""}])
+def test_what_a_folder_held_uncommitted_is_nowhere_in_a_later_sandbox(backend, tmp_path, change):
+    commit(tmp_path, {"lib.py": "", "settings": "", "same": str(tmp_path)})
+    write(tmp_path, {".env": "secret", "settings": "secret"})
+    trees, looking = Trees(backend.store), "import os\nos.system('grep -rl secre[t] /layers/0 /sealed')"
     first = trees.holding(snapshot(Folder(tmp_path))).layer
-    write(tmp_path, {".gitignore": ".env"})
-    assert trees.holding(snapshot(Folder(tmp_path))).layer != first
+    with running(backend, snapshot(Folder(tmp_path))) as run:
+        assert sorted(run(looking).stdout.text.split()) == ["/sealed/repository/.env", "/sealed/repository/settings"]
+    write(tmp_path, change | {"settings": ""})
+    assert trees.holding(snapshot(Folder(tmp_path))).layer == first
+    with running(backend, snapshot(Folder(tmp_path))) as run:
+        assert run(looking).stdout.text == ""

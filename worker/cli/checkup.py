@@ -11,7 +11,6 @@ from grounding.citation import Citation
 from grounding.grounder import Grounder
 from grounding.source import Folder
 from sandbox.backends.choice import Choice, Unavailable, allowed_by, open_sandbox
-from sandbox.backends.remedies import engine_is_named
 from sandbox.environments.installer import Installer
 from sandbox.health import examine
 from worker.challenger.settings import read_challenger_settings
@@ -100,7 +99,8 @@ def _sandboxes(setting: Choice) -> Iterator[Line]:
         for part, seen in further.items():
             yield part, "ok" if seen.ok else "off", f"With {name}: {seen.reason}"
     if not decided:
-        local = ", and with DOCKER_HOST set none runs on this machine" * (setting == "auto" and engine_is_named())
+        is_named = setting == "auto" and "bubblewrap" not in allowed_by(setting)
+        local = ", and with DOCKER_HOST or a remote context none runs on this machine" * is_named
         yield "probes", "FAIL", f"No sandbox works with PROOFTIER_SANDBOX={setting}{local}; follow a remedy above."
 
 

@@ -1,5 +1,6 @@
 """`prooftier images`, and the option that names an image."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable
@@ -14,7 +15,11 @@ app = typer.Typer(no_args_is_help=True, help="Prepare what probes run in, ahead 
 
 SandboxOption = Annotated[
     Literal["auto", "docker", "bubblewrap"],
-    typer.Option(envvar="PROOFTIER_SANDBOX", case_sensitive=False, help="auto is Docker, or else bubblewrap."),
+    typer.Option(
+        envvar="PROOFTIER_SANDBOX",
+        case_sensitive=False,
+        help="auto is Docker, or else bubblewrap unless DOCKER_HOST is set.",
+    ),
 ]
 ImageOption = Annotated[
     list[str] | None,
@@ -79,7 +84,7 @@ def build(
     ] = None,
     extra: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Install this extra of a Python project too. May be repeated."),
+        typer.Option(metavar="NAME", help="Install this extra or group of a Python project too. May be repeated."),
     ] = None,
     allow_scripts: Annotated[
         bool,
@@ -111,5 +116,7 @@ def build(
     if repo is None:
         print(*build_languages(families, base, bundle), sep="\n")
     else:
+        if sandbox == "bubblewrap" and base == os.environ.get("PROOFTIER_BASE_IMAGE"):
+            base = None  # The variable is there for Docker.
         options = Options(True, allow_scripts, tuple(sorted(map(canonical, extra or ()))), base)
         build_repository((repo, rev), [_inside(folder) for folder in path or ()], families, sandbox, options, bundle)

@@ -35,7 +35,8 @@ _DISPLAY_LOCK = threading.Lock()
 
 
 def say(words: str) -> None:
-    print(no_command(one_line(words)), file=sys.stderr, flush=True)
+    # In one piece, since threads may speak at once.
+    print(no_command(one_line(words)) + "\n", end="", file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

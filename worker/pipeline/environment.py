@@ -114,8 +114,12 @@ class Environments:
 
     def _is_environment(self, installer: Installer, name: str, language: str, folder: str) -> bool:
         """The name that `images build` prints may stand where an image's does."""
-        is_stored = is_name(name, language) and self._prepared(installer, name)
-        return bool(is_stored) or (is_name(name, language) and name == self._find(language, folder)[0].name)
+        if not is_name(name, language):
+            return False
+        if self._prepared(installer, name):
+            return True
+        project, base = self._find(language, folder)
+        return name in (project.name, project.name_with(base))
 
     @staticmethod
     def _prepared(installer: Installer, name: str) -> Layer | None:

@@ -9,7 +9,17 @@ from worker.model.witness import Step, Witness
 # Weakest first. A join that could not be done says more than one that missed.
 _STRENGTH = ("no_match", "not_run", "inconclusive", "not_reproduced", "reproduced", "verified")
 # The probe started, and the sandbox could not give it what it needs.
-_SANDBOX_LACKS = {"missing_import", "sandbox_lost", "source_incomplete", "index_unavailable", "install_failed"}
+_SANDBOX_LACKS = {
+    "missing_import",
+    "sandbox_lost",
+    "source_incomplete",
+    "index_unavailable",
+    "install_failed",
+    "install_too_large",
+    "bad_manifest",
+    "bad_setting",
+    "runtime_missing",
+}
 _FAILED = "review_failed", "The review failed before this step."
 
 

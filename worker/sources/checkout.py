@@ -8,6 +8,7 @@ from pathlib import Path
 from grounding.diff import Diff, DiffError
 from grounding.source import Commit, Folder, Source, SourceError, UnknownRevision
 from grounding.source.git import open_repository
+from grounding.source.interface import hash_blob
 from sandbox.tree import ABSENT_MODE, IGNORED_MODE, SUBMODULE_MODE, File, Listing
 from worker.model.errors import BadInput
 
@@ -95,12 +96,23 @@ class ListedSnapshot(Snapshot):
 
     def __init__(self, source: Commit | Folder) -> None:
         super().__init__(source)
-        # A folder may hold what was never committed.
         self.origin = f"commit {source.repository.resolve()}" if isinstance(source, Commit) else f"folder {source.root}"
 
     def listing(self) -> Listing:
         self.digest()
         return self._source.listing()
+
+    def committed(self) -> Listing:
+        if isinstance(self._source, Commit):
+            return self.listing()
+        try:
+            head = Commit(self._source.root, "HEAD").listing()
+        except SourceError:
+            return {}
+        tracked = (path for path in self.listing() if path in head)
+        return {
+            path: self.listing()[path] for path in tracked if hash_blob(self._source.content(path)) == head[path][1]
+        }
 
     def files(self, paths: Iterable[str] | None = None) -> Iterator[File]:
         listing = self.listing()

@@ -55,6 +55,11 @@ def connect() -> docker.APIClient | Unavailable:
     return api
 
 
+def context_is_remote() -> bool:
+    context = _current_context()
+    return isinstance(context, Context) and not str(context.Host).startswith(("unix:", "http+unix:", "npipe:"))
+
+
 def _current_context() -> Context | Unavailable | None:
     """None for the default one. The SDK would take that too for a context that is lost, and so use another engine."""
     name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name() or "default"

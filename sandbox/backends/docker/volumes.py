@@ -7,11 +7,12 @@ second, empty volume is then made as the sign that the first is whole. The sign 
 import contextlib
 import io
 import json
+import os
 import secrets
 import tarfile
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from sandbox.tree import Entry
 _SIGN = "-whole"
 # Fixed, and late enough for a zip file to hold.
 _FILE_TIME = 1_000_000_000
+_PIECE_BYTES = 64 * 1024
 _TYPES = {"folder": tarfile.DIRTYPE, "file": tarfile.REGTYPE, "link": tarfile.SYMTYPE}
 
 
@@ -47,7 +49,7 @@ class Volumes(Store):
 
     @contextlib.contextmanager
     def draft(self, key: str) -> Iterator["_Draft"]:
-        draft = _Draft(self._api, key, self.cache)
+        draft = _Draft(self._api, key)
         try:
             with draft.opened():
                 yield draft
@@ -82,8 +84,8 @@ class Volumes(Store):
 
 
 class _Draft:
-    def __init__(self, api: APIClient, key: str, cache: Cache) -> None:
-        self._api, self._key, self._cache = api, key, cache
+    def __init__(self, api: APIClient, key: str) -> None:
+        self._api, self._key = api, key
         self._marks = {**labels.owned("layer", 2 * limits.INSTALL_SECONDS), labels.LAYER: key}
         self.location = f"prooftier-layer-{secrets.token_hex(8)}"
         self.is_kept = False
@@ -113,11 +115,23 @@ class _Draft:
         return Layer(self._key, self.location, created, description)
 
     def _load(self, pack: Callable[[tarfile.TarFile], int]) -> int:
-        with tempfile.TemporaryFile(dir=self._cache.folder("work")) as archive:
-            with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
+        """The engine unpacks the archive while it is being packed."""
+        reading, writing = os.pipe()
+
+        def send() -> None:
+            with os.fdopen(reading, "rb") as archive:
+                self._api.put_archive(self._loader, DRAFT_FOLDER, iter(lambda: archive.read(_PIECE_BYTES), b""))
+
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(send)
+            # If the engine has hung up, its own error says why.
+            with (
+                contextlib.suppress(BrokenPipeError),
+                os.fdopen(writing, "wb") as pipe,
+                tarfile.open(None, "w|", pipe, _PIECE_BYTES, format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
+            ):
                 size = pack(tar)
-            archive.seek(0)
-            self._api.put_archive(self._loader, DRAFT_FOLDER, iter(lambda: archive.read(1024**2), b""))
+            sending.result()
         return size
 
 

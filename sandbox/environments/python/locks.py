@@ -7,6 +7,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from sandbox.environment import Environment, combined
 from sandbox.environments import conda
@@ -36,10 +37,13 @@ def pins(
     """For the default, development and test groups, and these extras. Empty if the lock file cannot be used."""
     kind, root = posixpath.basename(project.source or ""), folder_of(project.source or "")
     extras = sorted({*extras, *filter(DEVELOPMENT.fullmatch, project.extras)} & project.extras.keys())
+    groups = [name for name in extras if name in project.optional_groups]
+    extras = [name for name in extras if name not in groups]
+    project = replace(project, groups=project.groups | {project.folder: [*project.groups[project.folder], *groups]})
     if not project.lock:
         return []
     if kind == "pylock.toml":
-        return _standard(project.lock, extras, markers)
+        return _standard(project.lock, extras, groups, markers)
     environment = job.runtimes(conda.python(line), conda.INSTALLER)
     if kind in _MANAGERS:
         tool = tool_layer(job.installer, job.options.base, line, *_MANAGERS[kind])
@@ -106,14 +110,14 @@ def _commands(
         yield ["python3", "-m", "pipenv", "requirements", "--dev", "--hash"]
 
 
-def _standard(text: str, extras: list[str], markers: Mapping[str, str]) -> list[str]:
+def _standard(text: str, extras: list[str], further: list[str], markers: Mapping[str, str]) -> list[str]:
     from packaging.pylock import Pylock, PylockValidationError
 
     try:
         lock = Pylock.from_dict(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, PylockValidationError):
         return []
-    groups = {*(lock.default_groups or ()), *filter(DEVELOPMENT.fullmatch, lock.dependency_groups or ())}
+    groups = {*further, *(lock.default_groups or ()), *filter(DEVELOPMENT.fullmatch, lock.dependency_groups or ())}
     chosen: dict[str, str | frozenset[str]] = {
         **markers,
         "extras": frozenset(extras),

@@ -31,7 +31,9 @@ class PythonProject(Project):
     lock: str = ""
     required: tuple[str, ...] = ()
     development: tuple[str, ...] = ()
+    # With the groups that are not for development, which `optional_groups` names.
     extras: dict[str, list[str]] = field(default_factory=dict)
+    optional_groups: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()
     # The indexes that the requirements files name.
@@ -74,7 +76,8 @@ def _gathered(files: Files, root: str, lock: str | None, passed: list[Manifest])
             *(each.extras[name] for name in each.extras if DEVELOPMENT.fullmatch(name)),
         ):
             development += own.rows(listed, expands_extras=False)
-    extras = {name: own.rows(listed) for name, listed in list(main.extras.items())}
+    optional = {name: each for name, each in main.groups.items() if name not in (*groups[main.folder], *main.extras)}
+    extras = {name: own.rows(listed) for name, listed in {**main.extras, **optional}.items()}
     uv = table(top.pyproject, "tool", "uv")
     stated = [each for manifest in (*passed, top) for each in manifest.python]
     return PythonProject(
@@ -86,6 +89,7 @@ def _gathered(files: Files, root: str, lock: str | None, passed: list[Manifest])
         required=tuple(dict.fromkeys(required)),
         development=tuple(row for row in dict.fromkeys(development) if row not in required),
         extras=extras,
+        optional_groups=tuple(optional),
         constraints=(*own.constraints, *texts(uv.get("constraint-dependencies"))),
         overrides=tuple(texts(uv.get("override-dependencies"))),
         indexes=tuple(dict.fromkeys(own.indexes)),

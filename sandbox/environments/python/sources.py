@@ -151,14 +151,18 @@ class Sources:
 
     @contextmanager
     def _finder(self, indexes: Indexes, further: Iterable[str]) -> Iterator["PackageFinder"]:
+        from urllib.request import getproxies
+
         from unearth import PackageFinder, TargetPython
         from unearth.fetchers import Fetcher, PyPIClient
 
         urls = [*indexes.python[1:], indexes.python[0], *further]
         trust = ssl.create_default_context(cadata=indexes.certificates.decode() or None)
         python = TargetPython(tuple(map(int, self._line.split("."))))
+        # The library reads the variables, but not pip's settings.
+        proxy = None if getproxies() else indexes.proxies.get("https_proxy")
         with PyPIClient(
-            trusted_hosts=indexes.insecure_hosts, verify=trust, timeout=60, auth=partial(_log_in, urls)
+            trusted_hosts=indexes.insecure_hosts, proxy=proxy, verify=trust, timeout=60, auth=partial(_log_in, urls)
         ) as client:
             yield PackageFinder(
                 cast(Fetcher, client),

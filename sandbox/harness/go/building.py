@@ -1,4 +1,4 @@
-"""Compiles the probe with the repository, which is read-only: what differs from it is in an overlay."""
+"""Compiles the probe with the repository. What differs from it is in an overlay, since a run may change no code."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ function chosen() {
   return job.probe.framework ?? present.find(isSetUp) ?? present[0] ?? 'node';
 }
 
-// The source is read-only. A file written here finds the same packages as one in that folder of the source.
+// Outside the source. A file written here finds the same packages as one in that folder of the source.
 function writeBeside(folder, name, text) {
   const mirrored = (each) => `${__dirname}/mirror${each.slice(job.root.length)}`;
   mkdirSync(mirrored(folder), { recursive: true });

@@ -19,7 +19,7 @@ const DROPPED = [
 ];
 const load = (file) => import(pathToFileURL(file).href);
 
-// Vite would write the bundled configuration into the source, which is read-only.
+// Vite would write the bundled configuration into the source, which a run is not to change.
 async function readConfig(file) {
   const folder = path.dirname(file);
   const url = pathToFileURL(file).href;

@@ -58,3 +58,8 @@ def test_auto_takes_the_back_end_that_has_the_environment_unless_an_engine_is_na
 
 def test_a_bad_limit_is_named():
     assert "PROOFTIER_CACHE_GB" in refusal(prooftier("cache", "list", env=environment(PROOFTIER_CACHE_GB="lots")))
+
+
+def test_with_a_bad_limit_nothing_is_installed(repo, public):
+    with_a_package(repo, public)
+    assert proof(*at(repo), PROOFTIER_CACHE_GB="lots", **public.for_pip())["code"] == "bad_setting"

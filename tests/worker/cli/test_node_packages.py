@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.repository import commit, write
-from tests.worker.projects import check, follow_remedy, new_name, proof, proved, tool
+from tests.worker.projects import check, environment, follow_remedy, new_name, proof, proved, tool
+from tests.worker.shop import prooftier
 
 pytestmark = pytest.mark.usefixtures("on_bubblewrap")
 
@@ -183,6 +184,15 @@ def test_what_a_change_adds_is_fetched_with_no_token(repo, private, tmp_path):
     write(repo, {"package.json": json.dumps(manifest)})
     assert proved(*at(repo), "--base", base, **settings)["environment"]["missing"] == ["@acme/wanted"]
     assert set(private.asked_for("wanted")) == {None}
+
+
+def test_with_allow_scripts_git_reaches_a_server_from_docker(repo, public, tmp_path):
+    asking = {"install": f"git ls-remote {public.url}/library.git; true"}
+    public.npm("@acme/cloning", {}, scripts=asking)
+    write(repo, library("null", {"@acme/cloning": "1"}))
+    words = ("images", "build", "--repo", repo, "--allow-scripts", "--sandbox", "docker")
+    assert prooftier(*words, env=environment(**public.for_npm(tmp_path))).returncode == 0
+    assert public.asked_for("/library.git/info/refs")
 
 
 def test_the_projects_patches_are_applied(repo):

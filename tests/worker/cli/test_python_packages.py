@@ -185,6 +185,14 @@ def test_an_extra_is_installed_only_when_an_import_needs_it_and_then_only_its_pa
     proved(*at(repo), "--install", "never")
 
 
+def test_another_group_is_installed_as_an_extra_is_and_as_it_was_locked(repo):
+    write(repo, {"pyproject.toml": pyproject(more=GROUPS.replace("mdurl", "mdurl==0.1.1"))} | prices(0, "mdurl"))
+    tool(repo, *UV, "lock")
+    write(repo, {"pyproject.toml": (repo / "pyproject.toml").read_text().replace("==0.1.1", "")})
+    installed = proved(*at(repo))["environment"]
+    assert (list(installed["packages"]), installed["extras"]) == (["six"], {"mdurl": "0.1.1"})
+
+
 def test_another_address_than_an_index_waits_for_images_build(repo, public, private):
     wheel, source = new_name(), new_name()
     rows = [
