@@ -82,7 +82,11 @@ def test_the_knock_out_prints_all_that_does_not_come_of_it(on_docker):
         (f"{EXITS_UNLESS_SET}\nfmt.Println(7)", {"prints": "7"}, "control_failed"),
         ("shop.Most = 4\nshop.First(nil)", OUT_OF_RANGE, "probe_patches_code"),
         (f"fmt.Println(len(make([]byte, {SEVEN}<<36)))", {"crashes": "out of memory"}, "out_of_memory"),
-        (f'fmt.Println({SEVEN}, os.WriteFile("x", nil, 0) != nil, os.Mkdir("y", 0))', {"exits": 0}, "stopped_by_seal"),
+        (
+            f'fmt.Println({SEVEN}, os.WriteFile("/x", nil, 0) != nil, os.Mkdir("/y", 0))',
+            {"exits": 0},
+            "stopped_by_seal",
+        ),
     ],
 )
 def test_a_script_that_earns_nothing(on_docker, body, expect, code):

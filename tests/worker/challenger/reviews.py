@@ -6,6 +6,7 @@ from tests.worker.challenger.endpoint import Endpoint
 from worker.formats.submission import read_submission
 from worker.model.challenge import opinion_on
 from worker.model.review import Review
+from worker.model.work import Installing
 from worker.pipeline.challenge_all import challenge_all
 from worker.pipeline.ground import ground
 from worker.pipeline.progress import unseen
@@ -60,7 +61,8 @@ class Challenged:
         if steps is not None:
             with Endpoint(*steps) as endpoint:
                 self.requests = endpoint.requests
-                challenge_all(self.review, checkout, endpoint.settings(**settings), "bubblewrap", {}, unseen)
+                challenger = endpoint.settings(**settings)
+                challenge_all(self.review, checkout, challenger, "bubblewrap", {}, unseen, Installing())
 
     @property
     def result(self):

@@ -130,7 +130,7 @@ def test_with_no_sandbox_a_probe_is_a_gap_with_the_remedy(check, tmp_path):
     result = check([PROBED], env=shop.environment(PATH=tmp_path, DOCKER_HOST=f"unix://{tmp_path}/none.sock"))
     reproduction = result["findings"][0]["reproduction"]
     assert (tiers(result), reproduction["outcome"], result["complete"]) == ({"probed": "GROUNDED"}, "not_run", False)
-    assert ("Docker" in reproduction["reason"], "bubblewrap" in reproduction["reason"]) == (True, True)
+    assert "correct DOCKER_HOST" in reproduction["reason"]
 
 
 def test_a_refused_receipt_is_a_warning_and_the_next_still_counts(check, signed, stranger):

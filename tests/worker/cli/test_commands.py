@@ -103,4 +103,4 @@ def test_with_nothing_to_work_with_each_command_gives_the_remedy(tmp_path):
     assert (doctor.returncode, demo.returncode, "0 REPRODUCED" in demo.stdout) == (3, 3, True)
     assert "Docker" in refusal(prooftier("images", "build", env=env), 3)
     assert "python" in refusal(prooftier("images", "build", "cobol", env=env))
-    assert "vendor" in refusal(prooftier("images", "build", "Golang", "--repo", tmp_path, env=env))
+    assert "vendor" in refusal(prooftier("images", "build", "C++", "--repo", tmp_path, env=env))

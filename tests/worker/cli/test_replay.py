@@ -60,7 +60,7 @@ def test_a_folder_that_has_changed_is_not_the_proofs_source(stored, repo):
 
 
 def test_another_image_serves_only_when_asked_for(stored):
-    replay = stored([PROBED], sandbox="docker", image_digest="sha256:" + "0" * 64)
+    replay = stored([PROBED], sandbox="docker", image_digest="sha256:" + "0" * 64, environment=None)
     assert "`--any-image`" in refusal(prooftier(*replay), 3)
     again = json.loads(prooftier(*replay, "--any-image", "--format", "json").stdout)
     assert (again["holds"], again["same_image"]) == (True, False)

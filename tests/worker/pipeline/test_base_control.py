@@ -78,7 +78,7 @@ def test_what_the_change_breaks_outside_the_diff_blocks(judged):
         pytest.param({"old.py": UNSAFE}, {"old.py": None, "lib.py": UNSAFE}, None, id="renamed file"),
         pytest.param({"a.py": UNSAFE, "lib.py": "A = 1\n"}, {"a.py": "", "lib.py": UNSAFE}, None, id="moved function"),
         pytest.param({"lib.py": "import absent_package\n" + SAFE}, {"lib.py": UNSAFE}, None, id="missing import"),
-        pytest.param({"lib.py": SAFE.replace("return 0", "return 1 // 0")}, {"lib.py": UNSAFE}, None, id="other cause"),
+        pytest.param({"lib.py": SAFE.replace("return 0", "return 0**-1")}, {"lib.py": UNSAFE}, None, id="other cause"),
     ],
 )
 def test_a_base_that_cannot_run_the_probe_decides_only_for_new_code(judged, before, after, origin):
@@ -114,7 +114,7 @@ def test_every_run_can_import_the_cited_files_own_project(judged):
     path, project = "apps/stats/src/lib.py", {"apps/stats/pyproject.toml": "[project]\nname = 'stats'\n"}
     edited = UNSAFE.replace("sum(xs)", "float(sum(xs))")
     finding = judged(project | {path: UNSAFE}, {path: edited}, ON_DIVISION | {"path": path, "quote": "float(sum(xs))"})
-    assert finding["reproduction"]["origin_reason"].startswith("On the base the probe raised ZeroDivisionError")
+    assert finding["reproduction"]["origin_reason"].startswith("On the base too the probe raised ZeroDivisionError")
     assert judged({path: SAFE}, {path: UNSAFE}, ON_GUARD | {"path": path})["tier"] == "REPRODUCED"
 
 
