@@ -41,6 +41,7 @@ def run(*words, folder, ok=(0,), text=None, **variables):
 
 
 def seconds(work, *arguments):
+    os.sync()  # Docker flushes the disk with each container, and would pay for what others wrote.
     started = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - started
