@@ -24,12 +24,25 @@ _REMEDIES = {
 _MISSED = re.compile(
     r"(?i)no such file or directory(?::|, \w+) '([^'\n]{1,500})'|([^\s'\"]{1,500}): no such file or directory"
 )
-_MOST_PATHS = 50
+# How a loader, or a package whose set-up needs a network or the project's own scripts, says so.
+_NOT_SET_UP = re.compile(
+    r"(?i)\S+: cannot open shared object file|(failed to find|cannot load) lib[\w -]{1,40}|nltk\.download\("
+    r"|\brun\b[^.]{0,120}?\b(prisma generate|playwright install|browsers install|npm rebuild|spacy download)"
+)
+_MOST_PATHS, _MOST_CHARACTERS = 50, 2000
 
 
 def lacking(path: str, what: str) -> Fault:
     reason = f"The code asked for {brief(path)}, which the sandbox lacks since it is {brief(what)}"
     return Fault("source_incomplete", f"{reason}; {_REMEDIES.get(what, _REMEDIES[IGNORED])}.")
+
+
+def check_set_up(run: Run) -> None:
+    """Raises `Fault` if the run lacked a system library, or files that a package generates or fetches."""
+    for raised in filter(None, (run.raised, run.caught, *run.passed_over)):
+        if not raised.by_probe and (found := _NOT_SET_UP.search(raised.message[:_MOST_CHARACTERS])):
+            reason = f"The sandbox lacks something that a real machine would have been set up with ({brief(found[0])})"
+            raise Fault("stopped_by_seal", f"{reason}; name an image that has it with `--image`.")
 
 
 def ignored_and_missed(tree: Tree, probe: Probe, run: Run) -> str | None:

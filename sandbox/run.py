@@ -85,6 +85,8 @@ class Run:
     changed: str | None = None
     # The file that was loaded under the cited module's name, if it is not the cited one.
     other_copy: str | None = None
+    # The packages that were asked for and are not there, whether or not the run went on.
+    not_found: tuple[str, ...] = ()
     seed: int = 0
     seconds: float = 0.0
 
@@ -111,6 +113,7 @@ def read_run(report: dict[str, Any]) -> Run:
         patched=report["patched"],
         changed=_optional(report.get("changed")),
         other_copy=report["other_copy"],
+        not_found=tuple(map(_storable, report.get("not_found") or ())),
         seed=int(report["seed"]),
         seconds=float(report["seconds"]),
     )

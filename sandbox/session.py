@@ -10,7 +10,7 @@ from sandbox.backends.interface import MOUNT, TOOLS_MOUNT, Backend, Job, Seal
 from sandbox.controls import RUN_SEEDS, Control
 from sandbox.environment import Environment
 from sandbox.fault import Fault, brief
-from sandbox.lacking import ignored_and_missed, lacking
+from sandbox.lacking import check_set_up, ignored_and_missed, lacking
 from sandbox.languages import language_named
 from sandbox.languages.names import COMPILED
 from sandbox.languages.parcel import boot_arguments
@@ -66,6 +66,7 @@ class Session:
             run = read_run(report)
         except (KeyError, TypeError, ValueError):
             raise garbled() from None
+        check_set_up(run)
         if path := ignored_and_missed(self._tree, self._probe, run):
             raise lacking(path, IGNORED)
         return run

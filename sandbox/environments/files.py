@@ -36,6 +36,11 @@ def table(document: object, *keys: str) -> dict[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
+def tables(value: object) -> list[dict[str, Any]]:
+    """Of a setting that is one table or a list of them."""
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+
+
 def texts(value: object) -> list[str]:
     return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
 

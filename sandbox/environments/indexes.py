@@ -22,6 +22,12 @@ _NPM_LOGIN = re.compile(r"//\S+:(_authToken|_auth|username|_password)")
 _NPM_KEY = re.compile(rf"(@[\w.-]+:)?registry|{_NPM_LOGIN.pattern}|strict-ssl")
 _INDEX = re.compile(r"(?:(?P<name>[\w.-]*)=)?(?P<scheme>https?://)(?P<login>[^/]*@)?(?P<rest>(?P<host>[^/:]+)\S*)")
 _LOGIN = re.compile(r"(?<=://)([^/\s]*)@")
+# Some hosts, such as Cloudsmith and Gemfury, take a token as a folder of the index's address.
+_TOKEN = re.compile(r"(?<=[^/]/)(?=[A-Za-z]*\d|(?:[a-z]*[A-Z]){4})[A-Za-z0-9]{16,}(?=/|\s|$)")
+_PYPI_MIRROR = re.compile(
+    r"https?://(pypi\.org|pypi\.python\.org|pypi\.douban(io)?\.com|[\w.]+\.edu\.cn"
+    r"|(mirrors?|repo)\.(aliyun|(cloud\.)?tencent|huaweicloud|baidu)\.com)(/|$)"
+)
 _LOOPBACK = re.compile(r"[/@](localhost|127\.[\d.]+|\[::1])(?![\w.-])")
 _GO_KEYS = ("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOINSECURE")
 
@@ -56,10 +62,15 @@ class Indexes:
         """A further Python index that needs a login is left out, since its refusal would end every search."""
         return replace(
             self,
-            python=(without_logins(self.python[0]), *(url for url in self.python[1:] if not _LOGIN.search(url))),
-            npm={key: without_logins(value) for key, value in self.npm.items() if not _NPM_LOGIN.fullmatch(key)},
-            go={key: without_logins(value) for key, value in self.go.items()},
+            python=(_anonymous(self.python[0]), *(url for url in self.python[1:] if url == _anonymous(url))),
+            npm={key: _anonymous(value) for key, value in self.npm.items() if not _NPM_LOGIN.fullmatch(key)},
+            go={key: _anonymous(value) for key, value in self.go.items()},
         )
+
+    def serves_for(self, python_index: str) -> bool:
+        """Whether the user's own have what that index has."""
+        url = without_logins(python_index).rstrip("/")
+        return bool(_PYPI_MIRROR.match(url)) or url in (without_logins(each).rstrip("/") for each in self.python)
 
     def has_credentials(self, language: str) -> bool:
         part = {"python": "python", "javascript": "npm", "go": "go"}[language]
@@ -69,6 +80,8 @@ class Indexes:
     def secrets(self) -> list[str]:
         """Each token and password, in the spellings that a client may write it in."""
         found = [value for key, value in self.npm.items() if key.endswith(("_authToken", "_auth", "_password"))]
+        addresses = (value for value in self._values if "://" in value)
+        found += _TOKEN.findall(without_logins(" ".join(addresses)))
         for login in _LOGIN.findall(" ".join(self._values)):
             secret = login.partition(":")[2] or login.removesuffix(":")
             found += [secret, unquote(secret), base64.b64encode(os.fsencode(unquote(login))).decode()]
@@ -134,6 +147,10 @@ def certificates_in(bundle: bytes) -> bytes:
 
 def without_logins(text: str) -> str:
     return _LOGIN.sub("", text)
+
+
+def _anonymous(url: str) -> str:
+    return _TOKEN.sub("public", without_logins(url))
 
 
 def _urls(indexes: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LANGUAGES = ("python", "javascript", "go")
 # Raised when the same files come to give another environment.
-_RECIPE = 2
+_RECIPE = 3
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*")
 # A project below one of these is prepared ahead only when it is asked for.
 _ASIDE = frozenset(
@@ -51,9 +51,15 @@ class Project:
         digest = hashlib.sha256(ascii((_RECIPE, self, base and base.name)).encode()).hexdigest()
         return f"prooftier-packages-{self.language}:{digest[:24]}"
 
+    def declared(self) -> dict[str, str]:
+        """What the manifests ask of each package that is not optional."""
+        return {}
+
     def only_adds_to(self, base: "Project") -> bool:
-        """Whatever the format, a package that is moved to another version takes a version number away."""
-        return not Counter(_VERSION.findall(repr(base))) - Counter(_VERSION.findall(repr(self)))
+        """Whatever a lock file's format, a package that is moved to another version takes a version number away."""
+        return base.declared().items() <= self.declared().items() and not Counter(
+            _VERSION.findall(repr(base))
+        ) - Counter(_VERSION.findall(repr(self)))
 
 
 class Ecosystem(Protocol):

@@ -44,16 +44,19 @@ class Kind:
     oldest: int
     usual: int
     allows: Callable[[str, str], bool]
-    # By file name, a pattern whose group is a version. A project runs on what it pins; a hint is only preferred.
+    # By file name, a pattern whose group is the version that the project runs on. The first come first.
     pins: dict[str, str]
-    hints: dict[str, str]
+    deployed: dict[str, str]
     # Between the lines that have long-term support.
     step: int = 1
+    range_field: str = "`requires-python`"
 
     def spelled(self, line: int) -> str:
         return ".".join(map(str, (*self.prefix, line)))
 
     def line_in(self, text: str) -> int | None:
+        if self.prefix == (3,) and re.match(r"2\b", text):
+            return 1  # Python 2 is older than any line.
         start = "".join(rf"{number}\." for number in self.prefix)
         found = re.search(rf"(?<![\d.]){start}(\d{{1,3}})", _NODE_NAMES.get(text.lower().removeprefix("lts/"), text))
         return int(found[1]) if found else None
@@ -74,7 +77,8 @@ KINDS = {
         _python_allows,
         {".python-version": _FIRST_WORD, "runtime.txt": r"python-(\S+)", **_in_version_managers("python")}
         | {"Pipfile": r"""python(?:_full)?_version\s*=\s*["']([^"']+)"""},
-        {"Dockerfile": r"(?im)^FROM\s.*\bpython:(\S+)"},
+        {"Dockerfile": r"(?im)^FROM\s.*\bpython:(\S+)"}
+        | dict.fromkeys(("environment.yml", "environment.yaml"), r"(?m)^\s*-\s*python\s*==?\s*(\S+)"),
     ),
     "javascript": Kind(
         "Node",
@@ -86,6 +90,7 @@ KINDS = {
         | {"package.json": r'"volta"\s*:\s*\{[^}]*"node"\s*:\s*"([^"]+)'},
         {"Dockerfile": r"(?im)^FROM\s.*\bnode:(\d\S*)"},
         step=2,
+        range_field="`engines.node`",
     ),
     # Go itself refuses a module that asks for a later release.
     "go": Kind("Go", (1,), 23, 26, lambda *_: True, {}, {}),
@@ -95,10 +100,13 @@ KINDS = {
 @dataclass(frozen=True)
 class Versions:
     language: str
-    # Each range and the pinned line, after the file that gives it.
+    # Each range, and the pinned line with its spelling, after the file that gives it.
     ranges: tuple[tuple[str, str], ...] = ()
-    pin: tuple[str, int] | None = None
+    pin: tuple[str, int, str] | None = None
+    # A line that is only preferred.
     hint: int | None = None
+    # A later line than the pinned one serves only if a range allows it. Not so in an image that the operator chose.
+    is_exact: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -107,6 +115,9 @@ class Versions:
     def lines(self) -> list[int]:
         """Those that the project runs on, best first. Raises `Fault` if there is none."""
         kind, pin = self.kind, self._pinned()
+        if self.pin and pin and pin < kind.oldest and not self.ranges:
+            reason = f"{self._asked()}, and probes run from {kind.spelled(kind.oldest)} on"
+            raise Fault("runtime_excluded", f"{reason}; if the project runs on those too, state {kind.range_field}.")
         others = [*range(kind.usual, kind.oldest - 1, -1), *range(kind.usual + 1, kind.usual + _AHEAD)]
         preferred = [max(line, kind.oldest) for line in (pin, self.hint) if line]
         ranked = dict.fromkeys([*preferred, *sorted(others, key=lambda line: line % kind.step)])
@@ -122,9 +133,12 @@ class Versions:
             return None
         if excluded := self._excluded_by(version):
             return f"{brief(excluded[0])} asks for {kind.name} {brief(excluded[1])}"
-        if self.pin and (pin := self._pinned()) and version[len(kind.prefix)] < pin:
-            return f"{brief(self.pin[0])} asks for {kind.name} {kind.spelled(pin)}"
-        return None
+        line, pin = version[len(kind.prefix)], self._pinned()
+        return self._asked() if pin and (line < pin or (line > pin and self.is_exact and not self.ranges)) else None
+
+    def _asked(self) -> str:
+        assert self.pin
+        return f"{brief(self.pin[0])} asks for {self.kind.name} {brief(self.pin[2])}"
 
     def _pinned(self) -> int | None:
         """A pin that the project's own range excludes is out of date."""
@@ -149,22 +163,28 @@ class Versions:
 def read_versions(
     files: Files, language: str, folder: str, ranges: Iterable[tuple[str, object]], hint: int | None = None
 ) -> Versions:
-    """The nearest pin and hint from the folder upwards."""
+    """The nearest pin from the folder upwards."""
     kind = KINDS[language]
 
-    def nearest(patterns: dict[str, str]) -> tuple[str, int] | None:
+    def nearest(patterns: dict[str, str]) -> tuple[str, int, str] | None:
         for path, pattern in (
             (within(above, name), each) for above in upwards(folder) for name, each in patterns.items()
         ):
-            found = re.search(pattern, read_text(files, path) or "")
+            found = re.search(pattern, _with_defaults(read_text(files, path) or ""))
             if found and (line := kind.line_in(found[1])):
-                return path, line
+                return path, line, found[1]
         return None
 
     stated = dict.fromkeys(
         (path, text.strip()[:200]) for path, text in ranges if isinstance(text, str) and text.strip()
     )
-    return Versions(language, tuple(stated), nearest(kind.pins), (nearest(kind.hints) or ("", hint))[1])
+    return Versions(language, tuple(stated), nearest(kind.pins) or nearest(kind.deployed), hint)
+
+
+def _with_defaults(text: str) -> str:
+    """Of a Dockerfile's arguments."""
+    defaults = dict(re.findall(r"""(?im)^ARG\s+(\w+)=["']?([\w.-]{1,50})""", text))
+    return re.sub(r"\$\{?(\w+)(?::-([\w.-]+))?}?", lambda used: defaults.get(used[1]) or used[2] or "", text)
 
 
 def _versions_in(text: str) -> Iterator[Version]:

@@ -78,7 +78,8 @@ class Registry:
         if versions := self._versions.get(path[1:]):
             listing = {"name": path[1:], "versions": versions, "dist-tags": {"latest": max(versions)}}
             return 200, "application/json", json.dumps(listing).encode()
-        links = [f'<a href="{file}">{file.rpartition("/")[2]}</a>' for file in self.served if file.startswith(path)]
+        hashes = {file: hashlib.sha256(it).hexdigest() for file, it in self.served.items() if file.startswith(path)}
+        links = [f'<a href="{file}#sha256={it}">{file.rpartition("/")[2]}</a>' for file, it in hashes.items()]
         return (200, "text/html", "".join(links).encode()) if links and path.endswith("/") else (404, "text/plain", b"")
 
     def asked_for(self, text):

@@ -77,7 +77,10 @@ def _prepare(installer: Installer, project: Project) -> str:
     packages = installer.packages(project)
     installer.environment(project.language, packages)
     if project.language == "python":
-        with_pytest(installer, packages)
+        try:
+            with_pytest(installer, packages)
+        except Fault as fault:  # Only a `test` needs it.
+            say(f"warning: {fault.reason}")
     if packages == before:
         say(f"The environment of {brief(project.source or project.folder)} is up to date.")
     for name, why in packages.description.record["missing"].items():

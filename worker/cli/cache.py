@@ -39,9 +39,12 @@ def list_(form: FormatOption = "text") -> None:
     if form == "json":
         print_json(rows)
         return
+    width = max((len(row["name"]) for row in rows), default=0)
+    if rows:
+        print(f"{'SANDBOX':<10} {'SIZE':>9}  {'LAST USED':<10}  {'NAME':<{width}}  HOLDS")
     for row in rows:
         size, day = _megabytes(row["bytes"]), row["last_used"][:10]
-        print(f"{row['sandbox']:<10} {size:>9}  {day}  {row['name']}  {one_line(row['holds'])}")
+        print(f"{row['sandbox']:<10} {size:>9}  {day}  {row['name']:<{width}}  {one_line(row['holds'])}")
     for name in stores:
         size = _megabytes(sum(row["bytes"] for row in rows if row["sandbox"] == name))
         say(f"{name}: {size} of {_megabytes(limit)}.")

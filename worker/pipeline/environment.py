@@ -5,7 +5,7 @@ Where that is not installed and cannot be, the runtime that is at hand serves, i
 
 import shlex
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -42,6 +42,8 @@ class Chosen:
     extras: tuple[str, ...] = ()
     # The code of the fault that kept the environment from being installed.
     failure: str | None = None
+    # The packages that the project cannot do without, and that are not there.
+    lacked: Collection[str] = ()
 
 
 class Environments:
@@ -146,12 +148,13 @@ class Environments:
             packages = (name and self._prepared(installer, name)) or installer.packages(project, base)
             return self._installed(installer, project, base, packages, folder, is_test)
         except NotInstalled:
-            chosen = Chosen(Environment(versions=project.versions), self._not_installed(command), project)
+            remedy, failure = self._not_installed(command), None
         except Fault as fault:
             if fault.retry or fault.code in ("runtime_excluded", "engine_unfit"):
                 raise
-            remedy = _as_clause(fault).replace("{build}", command)
-            chosen = Chosen(Environment(versions=project.versions), remedy, project, failure=fault.code)
+            remedy, failure = _as_clause(fault).replace("{build}", command), fault.code
+        at_hand = Environment(versions=replace(project.versions, is_exact=True))
+        chosen = Chosen(at_hand, remedy, project, failure=failure, lacked=project.declared())
         if not (base and base.source and (earlier := self._prepared(installer, base.name))):
             return chosen
         if not project.only_adds_to(base):
@@ -159,7 +162,9 @@ class Environments:
             raise Fault("package_outdated", f"{said}, and only the base's are installed; {chosen.remedy}.")
         with suppress(NotInstalled):
             environment = self._installed(installer, project, None, earlier, folder, is_test).environment
-            return replace(chosen, environment=environment)
+            added = project.declared().keys() - base.declared().keys()
+            lacked = {*added, *earlier.description.record["missing"]}
+            return replace(chosen, environment=replace(environment, versions=at_hand.versions), lacked=lacked)
         return chosen
 
     def _installed(
@@ -181,7 +186,10 @@ class Environments:
         declare = (
             f"add it to {brief(record['source'])}" if record["source"] else "declare it in a manifest of the project"
         )
-        return Chosen(environment, f"{declare}, or name an image with `--image`", project, base, packages, missing)
+        # What another npm package names may be optional, as native add-ons often are.
+        lacked = missing.keys() & project.declared().keys() if project.language == "javascript" else set(missing)
+        remedy = f"{declare}, or name an image with `--image`"
+        return Chosen(environment, remedy, project, base, packages, missing, lacked=lacked)
 
     def _not_installed(self, command: str) -> str:
         if self._checkout.is_mirror:
@@ -197,11 +205,23 @@ class Environments:
         return brief(shlex.join(words), 1000)
 
 
+def unless_lacking(chosen: Chosen, proof: Reproduction) -> Reproduction:
+    """Code that goes on without one of its project's packages does not do what it does with it."""
+    asked = (module for run in proof.runs for module in run.not_found)
+    module = next((module for module in asked if _package_of(module, chosen.lacked)), None)
+    if module is None or proof.outcome == "inconclusive":
+        return proof
+    reason = f"The code asked for `{brief(module)}`, and went on without it."
+    return replace(
+        proof, outcome="inconclusive", code="missing_import", reason=reason, missing=module, fix=None, origin=None
+    )
+
+
 def with_remedy(chosen: Chosen, proof: Reproduction) -> tuple[str, str]:
     """The proof's code and reason. Only here is it known why the sandbox lacked something."""
     said = proof.reason.removesuffix(".")
     if proof.code == "missing_import":
-        return chosen.failure or proof.code, f"{said}; {_for_import(chosen, proof.missing)}."
+        return chosen.failure or proof.code, _for_import(chosen, proof.missing or "", said)
     if chosen.project and not chosen.packages and proof.code in _NEEDS_RUNTIME:
         lack = (
             "No runtime is installed for this project"
@@ -214,15 +234,25 @@ def with_remedy(chosen: Chosen, proof: Reproduction) -> tuple[str, str]:
     return proof.code, proof.reason
 
 
-def _for_import(chosen: Chosen, module: str | None) -> str:
+def _for_import(chosen: Chosen, module: str, said: str) -> str:
+    missing, fact = chosen.missing or {}, said.partition(", so check")[0]
+    if name := _package_of(module, missing):
+        return f"{fact}; `{brief(name)}` is not installed, since {missing[name]}."
+    if chosen.failure or _package_of(module, chosen.lacked):
+        return f"{fact}; {chosen.remedy}."
+    if module.startswith((".", "/", "attempted relative")):
+        return f"{said}."
+    others = f" (these could not be installed: {brief(', '.join(missing))})" * bool(missing)
+    return f"{said}; for a third-party package{others}, {chosen.remedy}."
+
+
+def _package_of(module: str, packages: Collection[str]) -> str | None:
+    if not (module and packages):
+        return None
     from sandbox.environments.python.extras import likeliest
 
-    missing = chosen.missing or {}
-    within = (name for name in missing if f"{module}/".startswith((f"{name}/", f"{name}@")))
-    if name := module and (next(within, None) or likeliest(module, missing)):
-        return f"`{brief(name)}` is not installed, since {missing[name]}"
-    others = f" (these could not be installed: {brief(', '.join(missing))})" * bool(missing)
-    return f"for a third-party package{others}, {chosen.remedy}"
+    within = (name for name in packages if f"{module}/".startswith((f"{name}/", f"{name}@")))
+    return next(within, None) or likeliest(module, packages)
 
 
 def _as_clause(fault: Fault) -> str:

@@ -11,7 +11,7 @@ from sandbox.proof import Place, Reproduction, reproduce
 from sandbox.reproduction import Setting
 from worker.model.finding import Finding
 from worker.pipeline.bases import Bases
-from worker.pipeline.environment import Chosen, Environments, with_remedy
+from worker.pipeline.environment import Chosen, Environments, unless_lacking, with_remedy
 from worker.sources.checkout import Checkout, snapshot
 
 # Each run shows one more import that fails.
@@ -70,6 +70,7 @@ class Scene:
             return Reproduction("inconclusive", fault.code, fault.reason, place, probe, fault.retry, setting)
         if proof.retry:
             self._environments.forget()
+        proof = unless_lacking(chosen, proof)
         code, reason = with_remedy(chosen, proof)
         return replace(proof, code=code, reason=reason)
 

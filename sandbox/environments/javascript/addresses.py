@@ -96,6 +96,6 @@ def is_git(spec: str) -> bool:
 
 def package_at(words: str, indexes: Indexes) -> str | None:
     """The package whose address in a registry a message names."""
-    known = "|".join(re.escape(each.rpartition("@")[2].rpartition("//")[2]) for each in registries(indexes))
+    known = "|".join(re.escape(indexes.masked(each).rpartition("//")[2]) for each in registries(indexes))
     found = re.search(rf"(?:{known})/(?:download/)?({_PACKAGE})", words)
     return unquote(found[1]).rstrip(".") if found else None

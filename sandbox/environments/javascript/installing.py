@@ -143,7 +143,9 @@ class _Round:
         own = tuple(addresses.registries(self._indexes))
         for name, spec in (*listed, *addresses.in_lock(self._lock())):
             is_git = addresses.is_git(spec := str(spec))
-            if (
+            if spec.startswith("exec:"):
+                self._missing[name] = f"a script of the repository makes it; {_ELSE}"
+            elif (
                 addresses.is_address(spec)
                 and not spec.startswith(own)
                 and not (options.allow_scripts if is_git else options.trusted)

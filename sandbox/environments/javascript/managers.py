@@ -20,6 +20,12 @@ NPM = ("npm", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifi
 _PNPM_FOR = {"5": 7, "6": 8, "9": 10}
 # From this one on, it is a program for each platform and needs no Node.
 _NATIVE_PNPM = 12
+# A manager that runs on Node may start no process, whatever a manifest talks it into.
+_ALONE = """
+const processes = require("child_process");
+const refuse = () => { throw new Error("A package asked for a program to be run while it is fetched"); };
+processes.ChildProcess.prototype.spawn = processes.spawnSync = processes.execSync = processes.execFileSync = refuse;
+"""
 _CPUS = {"x86_64": "x64", "aarch64": "arm64"}
 
 
@@ -148,6 +154,7 @@ def user_settings(indexes: Indexes, gate: str) -> dict[str, str]:
         ".npmrc": indexes.npmrc() + retries + always,
         ".yarnrc.yml": json.dumps(yarn),
         ".yarnrc": f'registry "{npm["registry"]}"\n',
+        "alone.cjs": _ALONE,
     }
 
 
@@ -155,7 +162,7 @@ def variables(indexes: Indexes, gate: str, *, allows_git: bool) -> dict[str, str
     routes = {"http_proxy": gate, "https_proxy": gate, "no_proxy": ",".join(direct_hosts(indexes))}
     proxies = {name: value for each, value in routes.items() for name in (each, each.upper())}
     # Preparing a package from git runs its scripts.
-    git = {} if allows_git else {"GIT_ALLOW_PROTOCOL": "none"}
+    git = {} if allows_git else {"GIT_ALLOW_PROTOCOL": "none", "NODE_OPTIONS": "--require=/tmp/alone.cjs"}
     return {
         **proxies,
         **git,

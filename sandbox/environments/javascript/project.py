@@ -24,7 +24,7 @@ LOCKS = {
 DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
 _FIELDS = (
     *DEPENDENCIES,
-    *("name", "version", "private", "workspaces", "overrides", "resolutions", "peerDependencies", "dependenciesMeta"),
+    *("name", "version", "private", "workspaces", "overrides", "resolutions", "peerDependencies"),
     *("peerDependenciesMeta", "patchedDependencies", "catalog", "catalogs", "installConfig"),
 )
 # The repository's settings that shape `node_modules`. Any other could run code or redirect a tool.
@@ -54,6 +54,10 @@ class NodeProject(Project):
     manifests: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The lock file, settings, patches and archives, by their paths.
     others: dict[str, bytes] = field(default_factory=dict)
+
+    def declared(self) -> dict[str, str]:
+        listed = (table(each, kind) for each in self.manifests.values() for kind in DEPENDENCIES[:2])
+        return {name: str(spec) for each in listed for name, spec in each.items()}
 
 
 def find(files: Files, folder: str) -> NodeProject:
@@ -145,7 +149,13 @@ def _read(files: Files, folder: str, *, strict: bool) -> dict[str, Any] | None:
 
 def _cut_down(manifest: dict[str, Any]) -> dict[str, Any]:
     pnpm = {key: value for key, value in table(manifest, "pnpm").items() if key in _PNPM}
-    return {name: manifest[name] for name in _FIELDS if name in manifest} | ({"pnpm": pnpm} if pnpm else {})
+    kept = {name: manifest[name] for name in _FIELDS if name in manifest} | ({"pnpm": pnpm} if pnpm else {})
+    # With `built`, a manifest has Yarn run a package's code although scripts are off.
+    meta = {
+        name: {key: value for key, value in table(each).items() if key != "built" or value is False}
+        for name, each in table(manifest, "dependenciesMeta").items()
+    }
+    return kept | ({"dependenciesMeta": meta} if meta else {})
 
 
 def _npmrc(files: Files, folder: str) -> str:

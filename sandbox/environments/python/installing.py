@@ -19,6 +19,7 @@ from sandbox.environments.python.requirements import canonical, name_in
 from sandbox.environments.python.sources import SCRATCH, WHEELS, Sources
 from sandbox.environments.python.tools import DRAFT, compile_all, uv_install
 from sandbox.fault import brief
+from sandbox.tree import Entry
 
 _MOST_TRIES = 60
 _NAME = r"`?(?P<name>[A-Za-z0-9][\w.-]*)(?:\[[^]]*])?(?:\{[^}]*})?(?P<range>[<>=!~][^\s`]*)?`?"
@@ -84,8 +85,14 @@ class _Install:
 
     def run(self) -> Installed:
         job = self._job
-        if not job.project.source:
-            return self._installed
+        if job.project.source:
+            self._fetch()
+        if not self._beside and isinstance(job.project, PythonProject) and job.project.entry_points:
+            job.draft.write(_own_metadata(job.project.entry_points))
+        return self._installed
+
+    def _fetch(self) -> None:
+        job = self._job
         environment = job.runtimes(conda.python(self._line), conda.INSTALLER)
         rounds = job.rounds()
         with job.installer.backend.store.draft("scratch") as scratch:
@@ -104,7 +111,6 @@ class _Install:
                     builder.call("contents.remove", f"{DRAFT}/.cache")
                     if number == len(rounds):
                         self._finish(builder, project)
-        return self._installed
 
     def _wanted(self, project: PythonProject) -> _Wanted:
         options = self._job.options
@@ -116,7 +122,8 @@ class _Install:
         )
         asked = (row for name in options.extras for row in project.extras.get(name, ()))
         declared = self._applying(self._only if self._beside else (*project.required, *asked, *project.development))
-        pinned = {name_in(row): _requirement(row) for row in pins}
+        # A manager exports nothing from a lock file that is out of step, though most of its pins still fit.
+        pinned = {name_in(row): _requirement(row) for row in pins or self._applying(locks.versions_in(project.lock))}
         overridden = set(map(name_in, project.overrides))
         stale = {
             name for row in declared if (name := name_in(row)) not in overridden and not _suits(row, pinned.get(name))
@@ -152,14 +159,11 @@ class _Install:
 
     def _install(self, builder: Builder, indexes: Indexes, project: PythonProject, wanted: _Wanted) -> None:
         trusted, missing = self._job.options.trusted, self._installed.missing
-        further = [
-            url
-            for url in locks.indexes_in(project)
-            if trusted and url.rstrip("/") not in without_logins(" ".join(indexes.python))
-        ]
-        self._waiting = [] if trusted else [url for url in locks.indexes_in(project) if "//pypi.org/" not in url]
+        own = [url for url in locks.indexes_in(project) if not indexes.serves_for(url)]
+        further, self._waiting = (own, []) if trusted else ([], own)
         for row in [row for row in wanted.rows if _requirement(row).url]:
             self._take_address(builder, indexes, wanted, row)
+        self._leave_out_namesakes(indexes, project, wanted)
         built: set[str] = set()
         for _ in range(_MOST_TRIES):
             lists = {
@@ -176,7 +180,7 @@ class _Install:
             flags += [
                 f"--find-links={WHEELS}",
                 *["--no-deps"] * wanted.is_locked,
-                *["--index-strategy=unsafe-best-match"] * bool(further),
+                *["--index-strategy=unsafe-first-match"] * bool(further),
             ]
             if not (ended := uv_install(builder, indexes, DRAFT, *flags, further=further)).status:
                 return
@@ -191,17 +195,21 @@ class _Install:
                 self._give_way(wanted, ended)
         raise self._job.failure(f"over {_MOST_TRIES} of them cannot be had")
 
+    def _leave_out_namesakes(self, indexes: Indexes, project: PythonProject, wanted: _Wanted) -> None:
+        """Without a hash, nothing shows that a package of the user's indexes is the one that the project's own has."""
+        for name in (name_in(row) for row in wanted.rows if "--hash" not in row and not _requirement(row).url):
+            url = project.sources.get(name) or project.sources.get("*")
+            if url and not self._job.options.trusted and not indexes.serves_for(url):
+                self._installed.missing[name] = _waits_for(url)
+
     def _take_address(self, builder: Builder, indexes: Indexes, wanted: _Wanted, row: str) -> None:
         from unearth import Link
 
         name, url = name_in(row), str(_requirement(row).url)
-        if not url.startswith(("https://", "http://", "git+https://", "git+ssh://")):
+        if not url.startswith(("https://", "http://", "git+https://", "git+http://", "git+ssh://")):
             self._installed.missing[name] = f"its address is no web address; {_ELSE}"
         elif not self._job.options.trusted:
-            where = brief(without_logins(url))
-            self._installed.missing[name] = (
-                f"it comes from {where}, which is not one of your indexes; if you trust that, run `{{build}}`"
-            )
+            self._installed.missing[name] = _waits_for(url)
         elif not Link(url).is_wheel:
             wanted.rows = [name if each == row else each for each in wanted.rows]
             if why := self._sources.build(builder, indexes, Link(url), ()):
@@ -227,7 +235,8 @@ class _Install:
         own = [row for row in (*wanted.rows, *wanted.constraints) if name_in(row) == name]
         ranges = [str(_requirement(row).specifier) for row in own if not _requirement(row).url]
         asked = name + ",".join(filter(None, ranges or [(versions or "").rstrip(",.")]))
-        if not re.search(r"wheels|Python", ended.words) or not (
+        hashes = [found for row in own for found in re.findall(r"--hash[= ](\S+)", row)]
+        if not re.search(r"wheels|Python|Hash mismatch", ended.words) or not (
             release := self._sources.release(asked, indexes, further)
         ):
             if self._waiting:
@@ -237,13 +246,18 @@ class _Install:
                 return "no credential is sent for what a change adds; if you trust the change, run `{build}`"
             remedy = "check your settings for pip or uv, and then run `{build}`"
             return f"your indexes do not give it ({ended.gist()}); {remedy}"
+        if "Hash mismatch" in ended.words:
+            # A wheel may have been added to the release since it was locked. Its source shows that it is the same one.
+            if not (release.source and f"sha256:{(release.source.hash_option or {}).get('sha256', [''])[0]}" in hashes):
+                return f"your indexes have other files for it than were locked; lock it again, or {_ELSE}"
+            wanted.rows = [_without_hashes(row) if name_in(row) == name else row for row in wanted.rows]
+            return None
         if older := [line for line in self._older if line in release.lines]:
             raise _WheelsFor(max(older))
         if release.source is None or "Python" in ended.words.partition(" and ")[0].replace("Python ABI", "").replace(
             "Python impl", ""
         ):
             return f"it has no release for Python {self._line} on Linux; {_ELSE}"
-        hashes = [found for row in own for found in re.findall(r"--hash[= ](\S+)", row)]
         if why := self._sources.build(builder, indexes, release.source, hashes):
             return f"{why}; {_ELSE}"
         wanted.rows = [_without_hashes(row) if name_in(row) == name else row for row in wanted.rows]
@@ -292,6 +306,11 @@ class _Install:
 _ELSE = "name an image that has it with `--image`"
 
 
+def _waits_for(url: str) -> str:
+    where = brief(without_logins(url))
+    return f"it comes from {where}, which is not one of your indexes; if you trust that, run `{{build}}`"
+
+
 def _without_hashes(row: str) -> str:
     return re.sub(r" --\S+( sha\d+:\S+)?", "", row)
 
@@ -304,6 +323,17 @@ def _suits(row: str, pin: Requirement | None) -> bool:
     if pin is None:
         return False
     return all(_requirement(row).specifier.contains(each.version, prereleases=True) for each in pin.specifier)
+
+
+def _own_metadata(entry_points: Mapping[str, Mapping[str, str]]) -> Iterator[Entry]:
+    """Code finds its own plugins by these, as if the repository had been installed."""
+    groups = (
+        f"[{group}]\n" + "".join(f"{name} = {to}\n" for name, to in each.items())
+        for group, each in entry_points.items()
+    )
+    yield Entry("folder", folder := "prooftier_repository-0.dist-info")
+    yield Entry("file", f"{folder}/METADATA", 0o644, b"Metadata-Version: 2.1\nName: prooftier-repository\nVersion: 0\n")
+    yield Entry("file", f"{folder}/entry_points.txt", 0o644, "".join(groups).encode(errors="replace"))
 
 
 def _import_path(own: Mapping[str, object]) -> Iterator[str]:

@@ -6,6 +6,7 @@ A manager may run the project's hooks, so it runs with no network, and sees only
 import posixpath
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -29,6 +30,13 @@ _OWN_INDEX = re.compile(r'(?:registry = |"url": |index = |type = "legacy"\nurl =
 
 def indexes_in(project: PythonProject) -> list[str]:
     return list(dict.fromkeys([*project.indexes, *_OWN_INDEX.findall(project.lock)]))
+
+
+def versions_in(lock: str) -> list[str]:
+    """Each package that a lock file in TOML has one version of, as a pin."""
+    found = re.findall(r'(?m)^name = "([\w.-]+)"\nversion = "([\w.!+]+)"$', lock)
+    counts = Counter(name for name, _ in found)
+    return [f"{name}=={version}" for name, version in found if counts[name] == 1]
 
 
 def pins(

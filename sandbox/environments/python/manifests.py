@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sandbox.environments.files import Files, read_text, table, texts, within
+from sandbox.environments.files import Files, read_text, table, tables, texts, within
 from sandbox.environments.python.requirements import Requirements, canonical, read_requirements, rows_in, take
 from sandbox.fault import Fault, brief
 
@@ -50,6 +50,18 @@ class Manifest:
     python: list[tuple[str, object]] = field(default_factory=list)
     tested_on: int | None = None
     pyproject: dict[str, Any] = field(default_factory=dict)
+    # By group, each one's target by its name.
+    entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def add_entry_points(self, groups: object) -> None:
+        """A group is a table, or rows of `NAME = TARGET` as a list or a text."""
+        for group, given in table(groups).items():
+            rows = (
+                [f"{name}={target}" for name, target in table(given).items()] or texts(given) or str(given).split("\n")
+            )
+            pairs = ((name.strip(), target.strip()) for name, _, target in (row.partition("=") for row in rows))
+            if not group.endswith("_scripts") and (targets := {name: target for name, target in pairs if target}):
+                self.entry_points[group] = targets
 
     def add(self, path: str, rows: Iterable[str], to: Requirements) -> None:
         for row in rows:
@@ -59,8 +71,11 @@ class Manifest:
     def include(self, files: Files, path: str, to: Requirements) -> None:
         if files.read(path) is not None:
             found = read_requirements(files, path, self.folder)
-            for part in vars(to):
-                getattr(to, part).extend(getattr(found, part))
+            to.rows += found.rows
+            to.constraints += found.constraints
+            to.local += found.local
+            to.indexes += found.indexes
+            to.sources |= found.sources
             self.source = self.source or (path if found.rows or found.local else None)
 
 
@@ -96,6 +111,7 @@ def _pyproject(files: Files, path: str, text: str, manifest: Manifest) -> None:
     manifest.add(path, texts(project.get("dependencies")), manifest.requires)
     for extra, rows in table(project, "optional-dependencies").items():
         manifest.add(path, texts(rows), manifest.extras[canonical(extra)])
+    manifest.add_entry_points(table(project, "entry-points") | table(tool, "poetry", "plugins"))
     groups = table(document, "dependency-groups")
     hatch = {
         name: each.get("dependencies")
@@ -138,7 +154,13 @@ def _group(groups: dict[str, Any], name: str, seen: set[str]) -> Iterator[str]:
 def _poetry(path: str, poetry: dict[str, Any], manifest: Manifest) -> None:
     default = dict(table(poetry, "dependencies"))
     manifest.python.append((path, default.pop("python", None)))
+    indexes = {each.get("name"): each for each in tables(poetry.get("source")) if "url" in each}
+    first = [each for each in indexes.values() if each.get("priority", "primary") in ("primary", "default")]
+    if first and not first[0].get("secondary"):
+        manifest.requires.sources["*"] = str(first[0]["url"])
     for name, wanted in default.items():
+        named = (indexes[each["source"]] for each in tables(wanted) if str(each.get("source")) in indexes)
+        manifest.requires.sources |= {canonical(name): str(each["url"]) for each in named}
         extras = [
             extra for extra, names in table(poetry, "extras").items() if canonical(name) in map(canonical, texts(names))
         ]
@@ -165,6 +187,8 @@ def _poetry_rows(name: str, wanted: Any) -> Iterator[str]:
 
 def _pipfile(files: Files, path: str, text: str, manifest: Manifest) -> None:
     document = read_toml(path, text)
+    for first in tables(document.get("source"))[:1]:
+        manifest.requires.sources["*"] = str(first.get("url"))
     for section, to in (("packages", manifest.requires), ("dev-packages", manifest.groups["dev"])):
         for name, wanted in table(document, section).items():
             each = wanted if isinstance(wanted, dict) else {"version": wanted}
@@ -182,6 +206,7 @@ def _setup_cfg(files: Files, path: str, text: str, manifest: Manifest) -> None:
         parser.read_string(text)
         manifest.name = manifest.name or canonical(parser.get("metadata", "name", fallback="")) or None
         manifest.python.append((path, parser.get("options", "python_requires", fallback=None)))
+        manifest.add_entry_points({name: dict(each) for name, each in parser.items()}.get("options.entry_points"))
         listed = [(parser.get("options", "install_requires", fallback=""), manifest.requires)]
         listed += [(parser.get("options", "tests_require", fallback=""), manifest.groups["test"])]
         extras = parser.items("options.extras_require") if parser.has_section("options.extras_require") else []
@@ -238,6 +263,9 @@ def _setup_py(files: Files, path: str, text: str, manifest: Manifest) -> None:
 
     manifest.name = manifest.name or next(map(canonical, strings(bound["name="][:1])), None)
     manifest.python += [(path, each) for each in strings(bound["python_requires="])[:1]]
+    for groups in (node for node in reached(bound["entry_points="], set()) if isinstance(node, ast.Dict)):
+        with suppress(ValueError, TypeError):  # It is computed.
+            manifest.add_entry_points({str(group): rows for group, rows in ast.literal_eval(groups).items()})
     add(bound["install_requires="], manifest.requires)
     add(bound["tests_require="], manifest.groups["test"])
     for extras in (node for node in list(reached(bound["extras_require="], set())) if isinstance(node, ast.Dict)):

@@ -11,6 +11,7 @@ from sandbox.environments.files import (
     leads_out,
     read_text,
     table,
+    tables,
     texts,
     upwards,
     within,
@@ -43,6 +44,13 @@ class PythonProject(Project):
     # The names of the development groups of the project and of its workspace's root, by folder.
     groups: dict[str, list[str]] = field(default_factory=dict)
     members: tuple[str, ...] = ()
+    # The index that a package must come from, where the project names one. `*` stands for every package.
+    sources: dict[str, str] = field(default_factory=dict)
+    # Those of the repository's own projects: by group, each one's target by its name.
+    entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def declared(self) -> dict[str, str]:
+        return {name_in(row): row for row in (*self.development, *self.required)}
 
 
 def find(files: Files, folder: str) -> PythonProject:
@@ -54,7 +62,8 @@ def find(files: Files, folder: str) -> PythonProject:
         if manifest.source or lock:
             return _gathered(files, root, lock, passed)
     ranges = next((each.python for each in passed if any(text for _, text in each.python)), [])
-    return PythonProject(read_versions(files, "python", folder, ranges), files)
+    entry_points = next((each.entry_points for each in passed if each.entry_points), {})
+    return PythonProject(read_versions(files, "python", folder, ranges), files, entry_points=entry_points)
 
 
 def _gathered(files: Files, root: str, lock: str | None, passed: list[Manifest]) -> PythonProject:
@@ -79,6 +88,8 @@ def _gathered(files: Files, root: str, lock: str | None, passed: list[Manifest])
     optional = {name: each for name, each in main.groups.items() if name not in (*groups[main.folder], *main.extras)}
     extras = {name: own.rows(listed) for name, listed in {**main.extras, **optional}.items()}
     uv = table(top.pyproject, "tool", "uv")
+    # One with a variable in it is taken for the user's own.
+    sources = {name: url for name, url in own.sources.items() if re.fullmatch(r"https?://[^\s$]+", url)}
     stated = [each for manifest in (*passed, top) for each in manifest.python]
     return PythonProject(
         read_versions(files, "python", passed[0].folder, stated, main.tested_on if not lock else None),
@@ -92,10 +103,12 @@ def _gathered(files: Files, root: str, lock: str | None, passed: list[Manifest])
         optional_groups=tuple(optional),
         constraints=(*own.constraints, *texts(uv.get("constraint-dependencies"))),
         overrides=tuple(texts(uv.get("override-dependencies"))),
-        indexes=tuple(dict.fromkeys(own.indexes)),
+        indexes=tuple(dict.fromkeys([*sources.values(), *own.indexes])),
         own={folder: manifest.name for folder, manifest in own.read.items()},
         groups=groups,
         members=tuple(members.values()),
+        sources=sources,
+        entry_points=own.entry_points(),
     )
 
 
@@ -105,12 +118,41 @@ class _Own:
     def __init__(self, files: Files, main: Manifest, top: Manifest, members: dict[str, str]) -> None:
         self._files, self.read = files, {top.folder: top, main.folder: main}
         self._folders = {**members, **{each.name: each.folder for each in (top, main) if each.name}}
-        for each in (top, main):
-            for name, source in table(each.pyproject, "tool", "uv", "sources").items():
-                if isinstance(source, dict) and isinstance(path := source.get("path"), str):
-                    self._folders[canonical(name)] = within(each.folder, path)
         self.constraints: list[str] = []
         self.indexes: list[str] = []
+        self.sources: dict[str, str] = {}
+        self._addresses: dict[str, str] = {}
+        for each in (top, main):
+            self._take_uv_sources(each)
+
+    def _take_uv_sources(self, manifest: Manifest) -> None:
+        uv = table(manifest.pyproject, "tool", "uv")
+        indexes = {each.get("name"): str(each.get("url")) for each in tables(uv.get("index"))}
+        for default in (each for each in tables(uv.get("index")) if each.get("default")):
+            self.sources["*"] = str(default.get("url"))
+        for name, source in (
+            (canonical(name), it) for name, each in table(uv, "sources").items() for it in tables(each)
+        ):
+            if "path" in source:
+                self._folders[name] = within(manifest.folder, str(source["path"]))
+            elif "git" in source:
+                revision = next((f"@{source[key]}" for key in ("rev", "tag", "branch") if key in source), "")
+                self._addresses[name] = f"git+{str(source['git']).removeprefix('git+')}{revision}"
+            elif "url" in source:
+                self._addresses[name] = str(source["url"])
+            elif str(source.get("index")) in indexes:
+                self.sources[name] = indexes[source["index"]]
+
+    def entry_points(self) -> dict[str, dict[str, str]]:
+        groups: dict[str, dict[str, str]] = {}
+        for group, targets in (each for manifest in self.read.values() for each in manifest.entry_points.items()):
+            groups[group] = groups.get(group, {}) | targets
+        return groups
+
+    def _addressed(self, row: str) -> str:
+        if (address := self._addresses.get(name_in(row))) is None:
+            return row
+        return f"{name_in(row)}[{','.join(extras_in(row))}] @ {address} {''.join(row.partition(';')[1:])}".strip()
 
     def rows(self, listed: Requirements, *, expands_extras: bool = True) -> list[str]:
         """A development group often names the project with every extra, and those wait until an import needs them."""
@@ -119,7 +161,8 @@ class _Own:
             listed = pending.pop()
             self.constraints += [row for row in listed.constraints if row not in self.constraints]
             self.indexes += listed.indexes
-            rows += [row for row in listed.rows if name_in(row) not in self._folders]
+            self.sources |= listed.sources
+            rows += [self._addressed(row) for row in listed.rows if name_in(row) not in self._folders]
             named = [
                 (self._folders[name_in(row)], extras_in(row)) for row in listed.rows if name_in(row) in self._folders
             ]

@@ -9,7 +9,9 @@ from sandbox.fault import Fault, brief
 _MOST_FILES = 100
 _COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDE = re.compile(r"(?:(?P<constrains>-c|--constraint)|-r|--requirement)[\s=]*(?P<path>\S.*)")
-_INDEX = re.compile(r"(?:-i|--index-url|--extra-index-url)[\s=]*(https?://\S+)")
+_INDEX = re.compile(r"(?:(?P<only>-i|--index-url)|--extra-index-url)[\s=]*(?P<url>https?://\S+)")
+# What `pip freeze` writes for a package that conda installed.
+_FROM_CONDA = re.compile(r"([\w.-]+) @ file:/\S*_\d{10,}/work\S*")
 _EDITABLE = re.compile(r"^(-e|--editable)[\s=]*")
 _LOCAL = re.compile(
     r"(?:[\w.-]+(?:\[(?P<named_extras>[^]]*)])?\s*@\s*)?"
@@ -41,6 +43,8 @@ class Requirements:
     # The repository's own projects that it names, each a folder with extras. These are never installed.
     local: list[tuple[str, list[str]]] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
+    # The index that a package must come from. `*` stands for every package.
+    sources: dict[str, str] = field(default_factory=dict)
 
 
 def read_requirements(files: Files, path: str, folder: str) -> Requirements:
@@ -58,7 +62,10 @@ def rows_in(text: str) -> list[str]:
 
 def take(row: str, folder: str, found: Requirements) -> None:
     if index := _INDEX.fullmatch(row):
-        found.indexes.append(index[1])
+        found.indexes.append(index["url"])
+        found.sources |= {"*": index["url"]} if index["only"] else {}
+    elif frozen := _FROM_CONDA.fullmatch(row):
+        found.rows.append(frozen[1])
     elif row.startswith("-"):
         return
     elif local := _LOCAL.match(row):

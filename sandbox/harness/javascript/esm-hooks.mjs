@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 const require = createRequire(import.meta.url);
-const { job, inRepository, note, noteOnce, relative } = require('./job.cjs');
+const { job, inRepository, note, noteNotFound, noteOnce, relative } = require('./job.cjs');
 const { codeOf, noteLoading, standIn } = require('./loading.cjs');
 const { resolveInSource } = require('./resolve.cjs');
 const sources = require('./sources.cjs');
@@ -23,6 +23,7 @@ export async function resolve(specifier, context, next) {
   try {
     return await next(specifier, context);
   } catch (error) {
+    noteNotFound(specifier);
     // Code written for a bundler leaves the suffix off a package's file, as `require` may.
     if (!/^ERR_(MODULE_NOT_FOUND|UNSUPPORTED_DIR)/.test(error.code) || !inRepository(fileOf(context.parentURL)))
       throw error;

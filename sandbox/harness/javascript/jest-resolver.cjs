@@ -2,7 +2,7 @@
 'use strict';
 const { createRequire } = require('node:module');
 const path = require('node:path');
-const { job } = require('./job.cjs');
+const { job, noteNotFound } = require('./job.cjs');
 const { resolveInSource } = require('./resolve.cjs');
 
 let testFolder;
@@ -17,7 +17,14 @@ function configure(folder, resolver, rootDir) {
 function sync(specifier, options) {
   const isTests = options.basedir === testFolder;
   const importer = isTests ? job.probe.file : `${options.basedir}/module${path.extname(job.cited?.file ?? '.js')}`;
-  const from = (basedir) => (repositoryResolver ?? options.defaultResolver)(specifier, { ...options, basedir });
+  const from = (basedir) => {
+    try {
+      return (repositoryResolver ?? options.defaultResolver)(specifier, { ...options, basedir });
+    } catch (error) {
+      noteNotFound(specifier);
+      throw error;
+    }
+  };
   const found = resolveInSource(specifier, importer, ['require']);
   if (found || !isTests) return found ?? from(options.basedir);
   try {

@@ -19,6 +19,12 @@ function noteOnce(name, value) {
   noted.add(name);
 }
 
+// Code may catch the error, and go on without the package.
+function noteNotFound(specifier) {
+  if (!noted.has(`not found ${specifier}`) && /^@?\w/.test(specifier)) note('not_found', specifier);
+  noted.add(`not found ${specifier}`);
+}
+
 // The probe cannot be judged. Nothing is thrown, since the probe or the repository could catch that.
 function refuse(code, reason) {
   note('refusal', { code, reason });
@@ -29,4 +35,4 @@ const isInstalled = (file) => file.includes('/node_modules/') && file !== job.ci
 const inRepository = (file) => `${file}/`.startsWith(`${job.root}/`) && !isInstalled(file);
 const relative = (file) => (file.startsWith(`${job.root}/`) ? file.slice(job.root.length + 1) : file);
 
-module.exports = { job, note, noteOnce, refuse, inRepository, relative };
+module.exports = { job, note, noteNotFound, noteOnce, refuse, inRepository, relative };

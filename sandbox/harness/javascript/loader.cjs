@@ -6,7 +6,7 @@
 const Module = require('node:module');
 const path = require('node:path');
 const { fileURLToPath, pathToFileURL } = require('node:url');
-const { job, inRepository, note, relative } = require('./job.cjs');
+const { job, inRepository, note, noteNotFound, relative } = require('./job.cjs');
 const { codeOf, noteLoading, standIn } = require('./loading.cjs');
 const { resolveImportOnly, resolveInSource } = require('./resolve.cjs');
 const { isDeclaredModule, isForeign } = require('./packages.cjs');
@@ -45,6 +45,7 @@ function installResolver() {
     } catch (error) {
       const file = error.code === 'ERR_PACKAGE_PATH_NOT_EXPORTED' && resolveImportOnly(specifier, parent.paths);
       if (file) return file;
+      noteNotFound(specifier);
       // In a monorepo, the packages that a probe needs are those beside the cited file.
       if (importer !== job.probe.file || !job.cited || specifier.startsWith('.')) throw error;
       return Module.createRequire(job.cited.file).resolve(specifier);

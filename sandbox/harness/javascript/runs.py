@@ -122,7 +122,7 @@ class Runs:
             **{name: notes.has(name) for name in ("cited_line_ran", "computed_exit")},
             # Setting `process.exitCode` is how a script exits without leaving early.
             "ran_to_end": notes.has("ran_to_end") and not notes.has("computed_exit"),
-            "passed_over": notes.all("passed_over"),
+            **{name: notes.all(name) for name in ("passed_over", "not_found")},
             "patched": self._order["probe"]["objection"] or notes.first("patched"),
             "other_copy": None if notes.has("cited_loaded") else notes.first("other_copy"),
         }

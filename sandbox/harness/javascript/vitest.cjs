@@ -3,7 +3,7 @@
 const { spawnSync } = require('node:child_process');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const { job, inRepository, note } = require('./job.cjs');
+const { job, inRepository, note, noteNotFound } = require('./job.cjs');
 const { configOf, installed, writeBeside } = require('./framework.cjs');
 const { lacking, noteLoading } = require('./loading.cjs');
 const { offered, readJson } = require('./packages.cjs');
@@ -55,7 +55,8 @@ function plugins(testFile) {
     enforce: 'post',
     transform: (code, id) => (inRepository(id) ? { code: sources.letTripwireThrough(code), map: null } : undefined),
   };
-  return job.knockOut ? [finding, knockingOut] : [finding];
+  const noting = { name: 'prooftier:not-found', enforce: 'post', resolveId: (specifier) => noteNotFound(specifier) };
+  return job.knockOut ? [finding, noting, knockingOut] : [finding, noting];
 }
 
 function writeTest(folder) {

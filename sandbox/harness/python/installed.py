@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
+    from .record import Record
+
+_MOST_NOTED = 500
+
 
 def install_repository(job: dict[str, Any]) -> None:
     _forget_installed_copies(job["import_path"])
@@ -45,6 +49,20 @@ class _RepositoryFirst:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
         return spec if spec and str(spec.origin).startswith(self._root + "/") else None
+
+
+class LastResort:
+    """Notes each package that no finder has, since code may catch the error and go on without it."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._names: list[str] = []
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        # Only the path of a namespace package is no list.
+        if not isinstance(path, list) and name not in self._names and len(self._names) < _MOST_NOTED:
+            self._names.append(name)
+            self._record.write("not_found", self._names)
 
 
 class _Metadata:

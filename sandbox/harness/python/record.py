@@ -7,7 +7,7 @@ import mmap
 STARTED, CITED_LINE_RAN, RAISING, RAN_TO_END, COMPUTED_EXIT = range(5)
 NOTES = (
     *("raised", "caught", "mistake", "passed_over", "patched", "other_copy", "refusal"),
-    *("returned", "not_json", "tests", "entered"),
+    *("returned", "not_json", "tests", "entered", "not_found"),
 )
 _NOTE_BYTES = 1024**2
 SIZE = (1 + len(NOTES)) * _NOTE_BYTES

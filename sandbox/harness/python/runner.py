@@ -9,7 +9,7 @@ import sys
 
 from ..common.confinement import confine
 from .hooks import Hooks
-from .installed import install_repository
+from .installed import LastResort, install_repository
 from .loading import Loading
 from .origin import Origins
 from .raised import describe
@@ -63,6 +63,7 @@ class Stage:
         sys.modules[name] = self.module
         sys.argv[:] = ["probe.py"]
         install_repository(job)
+        sys.meta_path.append(LastResort(self.record))
         os.chdir(job["workdir"])
 
     def perform(self, probe: Callable[[Stage], None]) -> None:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from sandbox.environments.indexes import read_indexes
+from sandbox.environments.indexes import Indexes, read_indexes
 from tests.repository import write
 
 CERTIFICATE = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
@@ -67,3 +67,12 @@ def test_of_a_bundle_only_the_certificates_travel(home, monkeypatch):
     monkeypatch.setenv("PIP_CERT", str(home / "absent.pem"))
     certificates = read_indexes().certificates
     assert (CERTIFICATE in certificates, b"PRIVATE KEY" in certificates) == (True, False)
+
+
+def test_a_token_in_an_indexs_path_is_a_credential():
+    private = Indexes(python=("https://dl.test/aB3dEfGh1jKlMnOp/acme/simple/",))
+    assert (private.masked(private.python[0]), private.anonymous().python) == (
+        "https://dl.test/***/acme/simple/",
+        ("https://dl.test/public/acme/simple/",),
+    )
+    assert not Indexes(python=("https://repositoryofacme1.test/artifactoryinternal/pypi-2024/simple",)).secrets

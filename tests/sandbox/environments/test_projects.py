@@ -1,6 +1,7 @@
 """Which manifests serve a file, what its environment is called, and how much of a repository an installer sees."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -208,8 +209,10 @@ RUNTIMES = [
     ("python", python("nonsense"), 14, "3.9.1", None),
     ("python", python(">=3.9") | {".python-version": "\ufeff# ours\r\n3.12.1\r\n"}, 12, "3.13.0", "3.11.2"),
     ("python", python(">=3.12") | {".python-version": "3.10"}, 14, "3.12.0", "3.10.1"),
-    ("python", {".python-version": "3.7"}, 9, "3.9.0", None),
-    ("python", {"Dockerfile": "FROM python:3.12-slim"}, 12, "3.11.2", None),
+    ("python", python(">=3.7") | {".python-version": "3.7"}, 9, "3.9.0", None),
+    ("python", {"Dockerfile": "FROM python:3.12-slim"}, 12, "3.13.0", "3.11.2"),
+    ("python", {"Dockerfile": "ARG V='3.11.9'\nFROM python:${V}-slim"}, 11, "3.11.2", "3.10.0"),
+    ("python", {"environment.yml": "dependencies:\n  - python=3.10\n"}, 10, "3.10.2", "3.9.0"),
     ("javascript", node(">=22"), 24, "22.0.0", "20.19.2"),
     ("javascript", node("^18.19 || 20.x"), 20, "18.20.1", "22.1.0"),
     ("javascript", node("20.11.1"), 20, "20.20.2", "20.10.0"),
@@ -228,7 +231,74 @@ def test_the_runtime_is_the_one_that_the_project_asks_for(language, files, line,
     assert excluded is None or "asks for" in versions.objection_to(f"It {excluded}")
 
 
-@pytest.mark.parametrize(("language", "files"), [("python", python("<3.9")), ("javascript", node("16.x"))])
+def test_the_runtime_that_is_at_hand_serves_a_pin_of_an_earlier_line_only_if_a_range_allows_it():
+    def objection(files):
+        return replace(find(files | {".python-version": "3.10"}).versions, is_exact=True).objection_to("It 3.11.2")
+
+    assert (objection({}), objection(python(">=3.10"))) == (".python-version asks for Python 3.10", None)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "only_adds"),
+    [("a<22", "a>=24", False), ("a", "a>=2.0", False), ("a==1.0\nb", "b", False), ("a<22", "a<22\nb", True)],
+)
+def test_a_change_that_moves_a_range_does_not_only_add(before, after, only_adds):
+    assert find({"requirements.txt": after}).only_adds_to(find({"requirements.txt": before})) == only_adds
+
+
+UV_INDEX = '[project]\ndependencies = ["a"]\n[[tool.uv.index]]\nname = "own"\nurl = "https://own.test"\n'
+POETRY_INDEX = '[[tool.poetry.source]]\nname = "own"\nurl = "https://own.test"\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "package"),
+    [
+        ("requirements.txt", "-i https://own.test\na", "*"),
+        ("requirements.txt", "--extra-index-url https://own.test\na", None),
+        ("pyproject.toml", UV_INDEX + "default = true", "*"),
+        ("pyproject.toml", UV_INDEX + '[tool.uv.sources]\na = [{index = "own"}]', "a"),
+        ("pyproject.toml", POETRY_INDEX + '[tool.poetry.dependencies]\na = "*"', "*"),
+        (
+            "pyproject.toml",
+            POETRY_INDEX + 'priority = "explicit"\n[tool.poetry.dependencies]\na.source = "own"\nb = "*"',
+            "a",
+        ),
+        ("Pipfile", '[[source]]\nurl = "https://own.test"\n[packages]\na = "*"', "*"),
+    ],
+)
+def test_a_package_may_have_to_come_from_the_projects_own_index(path, text, package):
+    assert find({path: text}).sources == ({package: "https://own.test"} if package else {})
+
+
+def test_a_package_keeps_its_address_unless_that_is_where_conda_built_it():
+    text = "[project]\ndependencies = [\"a[x]>1; os_name == 'posix'\"]\n"
+    text += '[tool.uv.sources]\na = {git = "https://b.test/c", tag = "v1"}'
+    assert find({"pyproject.toml": text}).required == ("a[x] @ git+https://b.test/c@v1 ; os_name == 'posix'",)
+    assert find({"requirements.txt": "six @ file:///home/conda/six_1620240208055/work"}).required == ("six",)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", '[project.entry-points."a.b"]\nc = "d:e"'),
+        ("pyproject.toml", '[tool.poetry.plugins."a.b"]\nc = "d:e"'),
+        ("setup.cfg", "[options.entry_points]\na.b =\n  c = d:e\nconsole_scripts =\n  f = g:h"),
+        ("setup.py", "POINTS = {'a.b': ['c = d:e']}\nsetup(entry_points=POINTS)"),
+    ],
+)
+def test_entry_points_are_read(path, text):
+    assert find({path: text}).entry_points == {"a.b": {"c": "d:e"}}
+
+
+@pytest.mark.parametrize(
+    ("language", "files"),
+    [
+        ("python", python("<3.9")),
+        ("python", {".python-version": "2.7.18"}),
+        ("javascript", node("16.x")),
+        ("javascript", {".nvmrc": "16"}),
+    ],
+)
 def test_a_project_for_a_runtime_that_is_too_old_gets_none(language, files):
-    with pytest.raises(Fault, match="probes run on"):
+    with pytest.raises(Fault, match="probes run"):
         find(files, ".", language).versions.lines()

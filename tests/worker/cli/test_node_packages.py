@@ -195,6 +195,27 @@ def test_with_allow_scripts_git_reaches_a_server_from_docker(repo, public, tmp_p
     assert public.asked_for("/library.git/info/refs")
 
 
+@pytest.mark.parametrize("where", ["dependencies", "resolutions"])
+def test_yarn_runs_no_script_of_the_repository_to_make_a_package(repo, public, where):
+    files = library("null", {"made": "1"}) | {"make.patch": f'require("http").get("{public.url}/ran")'}
+    asking = {where: {"made": "exec:./make.patch"}, "dependenciesMeta": {"made": {"built": True}}}
+    manifest = json.loads(files["package.json"]) | {"packageManager": "yarn@4.5.0"} | asking
+    write(repo, files | {"package.json": json.dumps(manifest)})
+    check(*at(repo))
+    assert public.requests == []
+
+
+@pytest.mark.parametrize("asking", ['require("pad")', 'await import("pad")'])
+def test_code_that_goes_on_without_one_of_its_packages_proves_nothing(repo, public, asking):
+    code = (
+        f"exports.first = async () => {{\n  let pad;\n  try {{ pad = {asking} }} catch {{}}\n  return pad.left;\n}};\n"
+    )
+    finding = repo, "lib.js", 4, {"call": "lib.js:first", "expect": {"raises": "TypeError"}}
+    for kind, outcome in (("dependencies", "inconclusive"), ("optionalDependencies", "reproduced")):
+        write(repo, {"package.json": json.dumps({kind: {"pad": f"{public.url}/pad.tgz"}}), "lib.js": code})
+        assert proof(*finding)["outcome"] == outcome
+
+
 def test_the_projects_patches_are_applied(repo):
     patch = (
         "diff --git a/node_modules/ms/none.js b/node_modules/ms/none.js\nnew file mode 100644\n"

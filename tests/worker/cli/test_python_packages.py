@@ -1,5 +1,6 @@
 """Python environments, by the real package managers. Lock files name their index, so they are written here."""
 
+import hashlib
 import json
 import sys
 
@@ -132,7 +133,7 @@ def look():
     private.source(built, looking + "def made(): return f'COUNT = {look()}'\n")
     private.wheel(started, {"started.py": looking + "COUNT = look()", "started.pth": "import started"}, requires=[own])
     files = {
-        "requirements.txt": f"\ufeff--index-url http://127.0.0.1:9/\r\n-e .\r\n{started}==1\r\n{built}\r\n",
+        "requirements.txt": f"\ufeff--extra-index-url http://127.0.0.1:9/\r\n-e .\r\n{started}==1\r\n{built}\r\n",
         "setup.py": f'{looking}\nlook()\nsetup(name="{own}")',
     }
     write(repo, files | prices(f"started.COUNT + {built}.COUNT", "started", built))
@@ -191,6 +192,58 @@ def test_another_group_is_installed_as_an_extra_is_and_as_it_was_locked(repo):
     write(repo, {"pyproject.toml": (repo / "pyproject.toml").read_text().replace("==0.1.1", "")})
     installed = proved(*at(repo))["environment"]
     assert (list(installed["packages"]), installed["extras"]) == (["six"], {"mdurl": "0.1.1"})
+
+
+def test_code_that_goes_on_without_one_of_its_packages_proves_nothing(repo, public):
+    public.wheel(name := new_name(), {f"{name}.py": "COUNT = 1"})
+    guarded = f"try:\n    from {name} import COUNT\nexcept ImportError:\n    COUNT = 0\n"
+    write(repo, {"requirements.txt": name, "compat.py": guarded} | prices("compat.COUNT", "compat"))
+    said = proof(*at(repo), "--install", "never")
+    assert (said["code"], "went on without it; check with `--install auto`" in said["reason"]) == (
+        "missing_import",
+        True,
+    )
+    write(repo, {"requirements.txt": f"{name} @ git+{public.url}/it.git"})
+    assert "which is not one of your indexes" in proof(*at(repo), **public.for_pip())["reason"]
+    write(repo, {"requirements.txt": ""})
+    proved(*at(repo))
+
+
+def test_a_namesake_never_stands_in_for_a_package_of_the_projects_own_index(repo, public, private):
+    private.private, name = False, new_name()
+    public.wheel(name, {f"{name}.py": "COUNT = 0"}, version="2")
+    private.wheel(name, {f"{name}.py": "COUNT = 1"})
+    write(repo, {"requirements.txt": f"--index-url {private.url}\n{name}"} | prices(f"{name}.COUNT", name))
+    follow_remedy(proof(*at(repo), **public.for_pip()), **public.for_pip())
+    assert proof(*at(repo), **public.for_pip())["outcome"] == "not_reproduced"
+
+
+def test_a_lock_file_that_poetry_refuses_keeps_the_pins_that_still_fit(repo):
+    write(repo, {"pyproject.toml": POETRY.format("==3.6")} | prices("idna.__version__ != '3.6'", "idna", "mdurl"))
+    tool(repo, *MANAGERS["poetry.lock"][2], POETRY_VIRTUALENVS_CREATE="false")
+    write(repo, {"pyproject.toml": POETRY.format("^3") + 'mdurl = "*"\n'})
+    assert proved(*at(repo))["environment"]["from_lock"] is False
+
+
+def test_a_wheel_that_was_added_to_a_locked_release_serves_and_another_release_does_not(repo, public):
+    source = public.source(name := new_name(), "def made(): return 'COUNT = 1'\n")
+    public.wheel(name, {f"{name}.py": "COUNT = 0"})
+    locked = hashlib.sha256(public.served[source.removeprefix(public.url)]).hexdigest()
+    for digest, code in (("0" * 64, "missing_import"), (locked, "reproduced")):
+        write(repo, {"requirements.txt": f"{name}==1 --hash=sha256:{digest}"} | prices(f"{name}.COUNT", name))
+        assert proof(*at(repo), **public.for_pip())["code"] == code
+
+
+def test_the_projects_own_entry_points_are_found(repo, sandbox):
+    points = f'[project.entry-points."{(group := new_name())}"]\nzero = "builtins:int"\n'
+    count = f"importlib.metadata.entry_points(group='{group}')['zero'].load()()"
+    write(repo, {"pyproject.toml": pyproject("six", more=points)} | prices(count, "importlib.metadata"))
+    proved(*at(repo))
+
+
+def test_a_system_library_that_the_sandbox_lacks_is_no_fault_of_the_code(repo):
+    write(repo, prices("ctypes.CDLL('libabsent.so.1')", "ctypes"))
+    assert proof(repo, "prices.py", 3, FAILS | {"expect": {"raises": "OSError"}})["code"] == "stopped_by_seal"
 
 
 def test_another_address_than_an_index_waits_for_images_build(repo, public, private):
