@@ -52,6 +52,11 @@ def test_an_exception_has_the_line_of_the_source(prove_test):
     assert (site.path, site.line) == ("src/lib.ts", 7)
 
 
+def test_a_package_that_the_code_does_without_is_noted(prove_test):
+    result = prove_test("const name = 'absent'; return import(name).catch(() => expect(add([1, 1])).toBe(2))")
+    assert "absent" in result.runs[0].not_found, result.reason
+
+
 def test_a_test_that_always_fails(prove_test):
     assert_code(prove_test("expect(add([2, 1]) && false).toBe(true)"), "raised_by_probe")
 
