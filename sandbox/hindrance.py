@@ -4,7 +4,7 @@ from sandbox.fault import brief
 from sandbox.probe import Expectation, Hangs, Prints
 from sandbox.ruling import Ruling, doubt
 from sandbox.run import Raised, Run
-from sandbox.wording import observed
+from sandbox.wording import at, observed
 
 _LIMITS = {
     "time": ("timed_out", "raise `timeout`, or expect `hangs`"),
@@ -40,6 +40,9 @@ def hindered(expect: Expectation, run: Run) -> Ruling | None:
 def _excused(raised: Raised | None) -> Ruling | None:
     if raised and raised.excuse == "memory":
         return doubt("out_of_memory", "The probe ran out of memory; use a smaller input.")
+    if raised and raised.excuse == "import" and raised.detail.startswith(".") and raised.site and not raised.by_probe:
+        lack = f"The source lacks `{brief(raised.detail)}`, which is imported{at(raised.site)}"
+        return doubt("missing_import", f"{lack}; if a build generates it, call code that does without it.")
     if raised and raised.excuse == "import":
         return doubt(
             "missing_import",

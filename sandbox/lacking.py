@@ -41,7 +41,8 @@ def check_set_up(run: Run) -> None:
     """Raises `Fault` if the run lacked a system library, or files that a package generates or fetches."""
     for raised in filter(None, (run.raised, run.caught, *run.passed_over)):
         if not raised.by_probe and (found := _NOT_SET_UP.search(raised.message[:_MOST_CHARACTERS])):
-            reason = f"The sandbox lacks something that a real machine would have been set up with ({brief(found[0])})"
+            said = brief(re.sub("[\"'`]", "", found[0]))
+            reason = f"The sandbox lacks something that a real machine would have been set up with ({said})"
             raise Fault("stopped_by_seal", f"{reason}; name an image that has it with `--image`.")
 
 

@@ -65,7 +65,10 @@ def go(line: str) -> Package:
 # Its messages are read, so it keeps to one line.
 INSTALLER = Package("uv 0.12", UV, ("uv 0.12.*",), ("lib",), ("libgcc", "libstdcxx", "libgomp"))
 COMPILERS = Package(
-    "GCC 14", COMPILER, ("gcc 14.*", "gxx 14.*", "make", "sysroot_{platform} 2.28.*"), ("**/locale-archive*",)
+    "GCC 14 and binutils",
+    COMPILER,
+    ("gcc 14.*", "gxx 14.*", "binutils", "make", "sysroot_{platform} 2.28.*"),
+    ("**/locale-archive*",),
 )
 _PROGRAMS = ("bash", "coreutils", "findutils", "gawk", "git", "grep", "gzip", "sed", "tar", "which")
 SYSTEM = Package(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LANGUAGES = ("python", "javascript", "go")
 # Raised when the same files come to give another environment.
-_RECIPE = 3
+_RECIPE = 4
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*")
 # A project below one of these is prepared ahead only when it is asked for.
 _ASIDE = frozenset(

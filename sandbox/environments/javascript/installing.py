@@ -270,9 +270,7 @@ def _run_scripts(
 def _run_own(builder: Builder, package: dict[str, Any]) -> Ended:
     gyp = f"{conda.NODE}/lib/node_modules/npm/node_modules/node-gyp/bin/node-gyp.js"
     for script in package["scripts"]:
-        command = (
-            ("node", gyp, "rebuild") if script == "gyp" else (*NPM, "--silent", "--workspaces=false", "run", script)
-        )
+        command = ("node", gyp, "rebuild") if script == "gyp" else (*NPM, "--workspaces=false", "run", script)
         if (ended := builder.run(*command, folder=package["folder"], seconds=_SCRIPT_SECONDS)).status:
             return ended
     return Ended(0, "")

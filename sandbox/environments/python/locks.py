@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from sandbox.environment import Environment, combined
 from sandbox.environments import conda
-from sandbox.environments.files import folder_of, read_text, table, within
+from sandbox.environments.files import folder_of, read_text, table, tables, within
 from sandbox.environments.installer import Installation
 from sandbox.environments.python.manifests import DEVELOPMENT, read_toml
 from sandbox.environments.python.project import PythonProject
@@ -34,9 +34,12 @@ def indexes_in(project: PythonProject) -> list[str]:
 
 def versions_in(lock: str) -> list[str]:
     """Each package that a lock file in TOML has one version of, as a pin."""
-    found = re.findall(r'(?m)^name = "([\w.-]+)"\nversion = "([\w.!+]+)"$', lock)
+    try:
+        found = [(str(each.get("name")), each.get("version")) for each in tables(tomllib.loads(lock).get("package"))]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return []
     counts = Counter(name for name, _ in found)
-    return [f"{name}=={version}" for name, version in found if counts[name] == 1]
+    return [f"{name}=={version}" for name, version in found if version and counts[name] == 1]
 
 
 def pins(

@@ -7,6 +7,7 @@ import pytest
 
 from sandbox.environments.project import ecosystem, survey
 from sandbox.environments.python.extras import likeliest
+from sandbox.environments.python.locks import versions_in
 from sandbox.fault import Fault
 from tests.sandbox.proofs import Files
 
@@ -268,6 +269,13 @@ POETRY_INDEX = '[[tool.poetry.source]]\nname = "own"\nurl = "https://own.test"\n
 )
 def test_a_package_may_have_to_come_from_the_projects_own_index(path, text, package):
     assert find({path: text}).sources == ({package: "https://own.test"} if package else {})
+
+
+def test_a_lock_file_that_cannot_be_exported_still_gives_the_versions_that_it_is_sure_of():
+    packages = (
+        f'[[package]]\nname = "{name}"\noptional = false\nversion = "{number}"\n' for name, number in ("a1", "b1", "b2")
+    )
+    assert (versions_in("".join(packages)), versions_in("{")) == (["a==1"], [])
 
 
 def test_a_package_keeps_its_address_unless_that_is_where_conda_built_it():

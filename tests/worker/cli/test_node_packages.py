@@ -233,7 +233,11 @@ def test_an_addon_is_compiled(repo, public, sandbox, tmp_path):
         "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value none; napi_get_null(env, &none);"
         'napi_set_named_property(env, exports, "value", none); return exports; }'
     )
-    files = {"binding.gyp": json.dumps({"targets": [{"target_name": "it", "sources": ["it.cc"]}]}), "it.cc": code}
-    public.npm("@acme/addon", files, main="build/Release/it.node")
+    targets = [
+        {"target_name": "it", "sources": ["it.cc"], "dependencies": ["part"]},
+        {"target_name": "part", "type": "static_library", "sources": ["part.c"]},
+    ]
+    files = {"binding.gyp": json.dumps({"targets": targets}), "it.cc": code, "part.c": "int part;"}
+    public.npm("@acme/addon", files, main="build/Release/it.node", scripts={"install": "node-gyp rebuild"})
     write(repo, library('require("@acme/addon").value', {"@acme/addon": "1"}))
     proved(*at(repo), **public.for_npm(tmp_path))
