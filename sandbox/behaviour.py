@@ -5,10 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sandbox.probe import Crashes, Exits, Expectation, Fails, Hangs, Prints, Raises, Returns
+from sandbox.probe import Crashes, Exits, Expectation, Fails, Hangs, Prints, Probe, Raises, Returns
 from sandbox.run import Raised, Run
 
 _WORD = re.compile(r"[^\W_]+")
+# With one of these a probe can end well although the code fails.
+_MAY_SKIP = re.compile(r"(?i)skip|xfail|expectedFailure|\b(todo|fails|failing|only|xit|xtest|xdescribe)\b")
+_MAY_CATCH = re.compile(
+    r"(?i)\b(try|catch|suppress|recover|allSettled|return_exceptions)\b|raises|throw|rejects|panics"
+)
 
 
 def appears(expect: Expectation, run: Run) -> bool:
@@ -44,6 +49,27 @@ def lingers(expect: Expectation, run: Run, control: Run) -> bool:
             return False
         case _:
             return appears(expect, control)
+
+
+def did_right(probe: Probe, run: Run) -> bool:
+    """Evidence against the finding. It lifts a block, so it takes more than that the behaviour did not appear."""
+    if run.status or run.limit or exceptions(run) or run.survived or not run.cited_line_ran:
+        return False
+    text = repr(probe.form).replace("\\n", "\n")
+    match probe.expect:
+        case Fails():
+            return run.tests > 0 and not _MAY_SKIP.search(text)
+        case Prints(wanted):
+            return _is_another(_printed(run), wanted)
+        case Returns(value):
+            return run.returned is not None and _is_another(run.returned, json.dumps(value))
+        case _:
+            return not (appears(probe.expect, run) or _MAY_CATCH.search(text))
+
+
+def _is_another(seen: str, wanted: str) -> bool:
+    """And not the same in another spelling, as `{'a': 1.0}` is of `{"a": 1}`, or with more beside it."""
+    return bool(seen) and _words(wanted) not in _words(seen) and _words(wanted).strip() != ""
 
 
 def without_lost_effects(runs: Sequence[Run], knock_out: Run) -> Run:

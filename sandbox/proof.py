@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sandbox.backends.interface import Backend
-from sandbox.behaviour import as_claimed
+from sandbox.behaviour import as_claimed, did_right
 from sandbox.cited import NO_LINE, source_of, task_for, unwatched
 from sandbox.comparison import Comparison, compare_base, compare_fix, unfit_suggestion
 from sandbox.controls import CONTROL_SEED, RUN_SEEDS, WITHOUT_KNOCK_OUT, Base, Control
@@ -12,6 +12,7 @@ from sandbox.dependence import Tried, judge_dependence, unserved
 from sandbox.edits import misfit, with_lines_restored, with_suggestion
 from sandbox.environment import Environment
 from sandbox.fault import Fault
+from sandbox.hindrance import hindered
 from sandbox.languages.interface import Cited
 from sandbox.languages.names import COMPILED
 from sandbox.place import Place
@@ -78,6 +79,8 @@ class _Attempt:
                 ruling = self._without_knock_out(session, source, suggestion, base)
             else:
                 ruling = self._with_knock_out(session, source, suggestion)
+            while ruling.outcome == "not_reproduced" and self._all_did_right() and self._run_again(session):
+                pass
         if base and ruling.outcome == "reproduced":
             before = _optional(lambda: self._run_base(base, unwatched(base.tree, base.path)))
             self.origin = compare_base(self.probe.expect, self.runs[0], before, base.wrote_cited_lines)
@@ -148,7 +151,12 @@ class _Attempt:
         compared = (self.fix, self.origin) if outcome == "reproduced" else (None, None)
         raised = (each for run in self.runs for each in (run.raised, run.caught) if each)
         missing = next((each.detail for each in raised if each.excuse == "import"), None)
-        return Reproduction(outcome, code, reason, self.place, self.probe, False, *seen, *compared, missing=missing)
+        contradicts = self.place.side == "RIGHT" and len(self.runs) == len(RUN_SEEDS) and self._all_did_right()
+        ended = Reproduction(outcome, code, reason, self.place, self.probe, False, *seen, *compared)
+        return replace(ended, missing=missing, contradicts=contradicts)
+
+    def _all_did_right(self) -> bool:
+        return all(did_right(self.probe, run) and not hindered(self.probe.expect, run) for run in self.runs)
 
     def _begin(self, session: Session, task: Mapping[str, object]) -> None:
         self.setting = session.setting(self.backend)

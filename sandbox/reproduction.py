@@ -52,6 +52,8 @@ class Reproduction:
     search: Mapping[str, object] | None = None
     # With the code `missing_import`: the module, if it is known.
     missing: str | None = None
+    # With the outcome `not_reproduced`: the cited lines ran, and did right in every run.
+    contradicts: bool = False
 
     def evidence(self) -> dict[str, object]:
         """Ready for JSON. It is stored for good: add keys freely, and raise the version to change one."""

@@ -85,6 +85,9 @@ class Prover:
         last = proofs[-1]
         proof = proofs[0] if _another_may_serve(last) else last
         evidence = proof.evidence() | ({"written_by": "search"} if is_search else {})
+        # Only the probe that came with the finding: whoever may post another must not be able to lift a block.
+        if proof.outcome == "not_reproduced" and proof.contradicts and raw_probe == case.finding.probe:
+            evidence["contradicts"] = True
         return Attempt(Witness("reproduction", proof.outcome, proof.code, proof.reason, evidence), proof.retry)
 
     def reap(self, unused_seconds: float | None = None) -> list[Layer]:

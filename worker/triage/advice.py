@@ -12,7 +12,7 @@ def action_of(ruling: Ruling) -> Action | None:
     if ruling.severity == "critical":
         return "fix required" if ruling.proven_critical else "needs verification"
     if ruling.severity == "warning":
-        return "may be noise" if ruling.tier == "MODEL" else "should fix"
+        return "may be noise" if ruling.tier == "MODEL" or ruling.decision["code"] == "contradicted" else "should fix"
     return "advisory"
 
 

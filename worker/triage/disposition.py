@@ -3,7 +3,7 @@
 1. dropped: the file or line does not exist.
 2. suppressed: refuted by the code, carved out, dismissed, refuted by the challenger, or under the threshold.
 3. merged: it duplicates another finding.
-4. aggregated: outside the diff, pre-existing, under `postFrom`, or past the advisory cap.
+4. aggregated: contradicted, outside the diff, pre-existing, under `postFrom`, or past the advisory cap.
 5. posted.
 """
 
@@ -70,8 +70,9 @@ def _set_aside(ruling: Ruling, context: Context | None) -> None:
 def _settle(group: Group, context: Context) -> None:
     first, joined = group
     everyone = [first, *(member for member, _ in joined)]
-    # A finding that the profile holds back is not shown, so it must not raise another.
-    heard = (each.specialist for each in everyone if each.specialist and not chill_reason(each, context))
+    # A finding that the profile holds back is not shown, so it must not raise another. Nor must a contradicted one.
+    voices = (each for each in everyone if not (chill_reason(each, context) or each.contradiction))
+    heard = (each.specialist for each in voices if each.specialist)
     specialists = len(set(heard)) if joined else 1
     for ruling in everyone:
         escalate(ruling, specialists, context.history)
@@ -109,7 +110,8 @@ def _place(lead: Ruling, members: list[tuple[Ruling, Reasoned]], policy: Policy)
         member.lead, member.blocking = lead, False
         member.decide("merged", why["code"], f"It duplicates {lead.case.finding.id}, which {why['reason']}.")
         lead.members.append(member)
-    highest = min(lead.members, key=lambda member: SEVERITY_RANK[member.severity], default=lead)
+    standing = (member for member in lead.members if not member.contradiction)
+    highest = min(standing, key=lambda member: SEVERITY_RANK[member.severity], default=lead)
     if SEVERITY_RANK[highest.severity] < SEVERITY_RANK[lead.severity]:
         reason = f"Raised from {lead.severity} to {highest.severity}: the highest rating among its duplicates."
         lead.raised_by.append(Reasoned(code="highest_in_group", reason=reason))
@@ -119,6 +121,9 @@ def _place(lead: Ruling, members: list[tuple[Ruling, Reasoned]], policy: Policy)
 
 def _held_back(ruling: Ruling, policy: Policy) -> Reasoned | None:
     anchor = ruling.case.anchor
+    if seen := ruling.contradiction:
+        reason = f"Its own probe contradicts it: the cited code ran, and the probe {seen.evidence['observed']}."
+        return Reasoned(code="contradicted", reason=reason)
     if anchor and not anchor["in_diff"]:
         return Reasoned(code="outside_diff", reason="It is about code outside the change.")
     if ruling.reproduction["origin"] == "pre_existing":
@@ -130,7 +135,7 @@ def _held_back(ruling: Ruling, policy: Policy) -> Reasoned | None:
 
 def _judge_alone(ruling: Ruling, posted: bool, policy: Policy) -> None:
     """An opinion never blocks, however it is labelled. What the change broke blocks, even outside the diff."""
-    ruling.proven_critical = ruling.severity == "critical" and ruling.tier != "MODEL"
+    ruling.proven_critical = ruling.severity == "critical" and ruling.tier != "MODEL" and not ruling.contradiction
     ruling.blocking = (
         ruling.proven_critical
         and policy.block_from != "never"

@@ -66,6 +66,13 @@ class Ruling:
         return tried and self.severity != "info" and self.tier in ("MODEL", "GROUNDED") and self.case.stands
 
     @property
+    def contradiction(self) -> Witness | None:
+        """The run of its own probe in which the code did right. Any proof or receipt outweighs that."""
+        if self.reproduction["outcome"] == "not_run" or self.tier not in ("MODEL", "GROUNDED"):
+            return None
+        return next((seen for seen in self.case.witnesses if seen.evidence.get("contradicts")), None)
+
+    @property
     def is_challenged_away(self) -> bool:
         """A refutation whose counter-quote grounds outweighs a quote, and never a run, a receipt or a check."""
         is_refuted = self.opinion is not None and self.opinion.outcome == "refuted"

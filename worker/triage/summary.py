@@ -63,9 +63,13 @@ def _sentences(
         sentences = ["Approve: no finding blocks."]
     if refuted := sum(each.severity == "critical" for each in challenged):
         sentences[0] = f"{sentences[0][:-1]}, after the challenger refuted {_findings(refuted, 'critical ')}."
-    if others := sum(each.severity == "critical" for each in leads) - blocking:
+    contradicted = sum(each.severity == "critical" and each.decision["code"] == "contradicted" for each in leads)
+    if contradicted:
+        whose = "is contradicted by its own probe" if contradicted == 1 else "are contradicted by their own probes"
+        sentences.append(f"{_findings(contradicted, 'critical ')} {whose}.")
+    if others := sum(each.severity == "critical" for each in leads) - blocking - contradicted:
         sentences.append(
-            f"{_findings(others, 'more critical ' if blocking else 'critical ')} "
+            f"{_findings(others, 'more critical ' if blocking or contradicted else 'critical ')} "
             f"{'does not block but needs' if others == 1 else 'do not block but need'} a look."
         )
     if gaps:

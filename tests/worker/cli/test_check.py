@@ -111,7 +111,7 @@ def test_a_probe_that_fails_keeps_the_finding_and_shows_its_transcript(check):
     (finding,) = result["findings"]
     assert (finding["tier"], finding["disposition"], finding["needs_runtime_verification"]) == (
         "GROUNDED",
-        "posted",
+        "aggregated",
         True,
     )
     assert (finding["reproduction"]["attempt"]["runs"][0]["stdout"]["text"], result["complete"]) == ("4.0\n", True)
@@ -124,6 +124,15 @@ def test_a_probe_earns_nothing_for_a_whole_file_and_one_that_lacks_an_import_is_
     result = check([wide, lacking])
     assert tiers(result) == {"wide": "MODEL", "probed": "GROUNDED"}
     assert [gap["code"] for gap in result["gaps"]] == ["range_too_wide", "missing_import"]
+
+
+def test_every_format_says_that_a_finding_is_contradicted_and_none_blocks(run, check):
+    probe = {"script": "import cart\nprint(cart.mean([2]))", "expect": {"prints": "7"}}
+    findings = [PROBED | CRITICAL | {"probe": probe}]
+    assert check(findings)["findings"][0]["decision"]["code"] == "contradicted"
+    for form in ("text", "markdown", "github", "sarif"):
+        done = run(findings, "--format", form)
+        assert (done.returncode, "Its own probe contradicts it" in " ".join(done.stdout.split())) == (0, True), form
 
 
 def test_with_no_sandbox_a_probe_is_a_gap_with_the_remedy(check, tmp_path):

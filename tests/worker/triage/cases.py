@@ -21,6 +21,7 @@ def case(
     site=None,
     scanned=None,
     probed=None,
+    contradicted=False,
     check=None,
     confirmed=False,
     dismissal=None,
@@ -47,6 +48,9 @@ def case(
         runs = [{"exception": site and {"name": site[1]}}]
         evidence = {"runs": runs, "site": site and {"path": "lib.py", "line": site[0]}, "origin": {"outcome": origin}}
         witnesses.append(Witness("reproduction", probed or "reproduced", "ran", "", evidence))
+    if contradicted:
+        evidence = {"runs": [{}], "observed": "passed", "contradicts": True}
+        witnesses.append(Witness("reproduction", "not_reproduced", "behaviour_differs", "", evidence))
     if tier == "VERIFIED":
         witnesses.append(Witness("verification", "verified", "verified", "", {"receipt": "r"} | (scanned or {})))
     if challenge:

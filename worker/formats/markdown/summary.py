@@ -96,7 +96,8 @@ def _entry(lead: JudgedFinding, is_security: bool) -> str:
         counted(len(lead["duplicates"]), "duplicate") if lead["duplicates"] else None,
     ]
     aside = ", ".join(filter(None, remarks))
-    return f"**{severity}** · {lead['tier']} · {_name(lead)}{f' ({aside})' * bool(aside)}"
+    seen = f" · {line(lead['decision']['reason'], _NOTE_BYTES)}" if lead["decision"]["code"] == "contradicted" else ""
+    return f"**{severity}** · {lead['tier']} · {_name(lead)}{f' ({aside})' * bool(aside)}{seen}"
 
 
 def _name(finding: JudgedFinding) -> str:

@@ -83,7 +83,7 @@ def _opinion(finding: JudgedFinding) -> str | None:
 
 
 def _is_held_back(finding: JudgedFinding) -> bool:
-    return finding["disposition"] in ("merged", "suppressed")
+    return finding["disposition"] in ("merged", "suppressed") or finding["decision"]["code"] == "contradicted"
 
 
 def _first_line(finding: JudgedFinding) -> int:

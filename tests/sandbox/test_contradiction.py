@@ -1,0 +1,43 @@
+"""Which runs are evidence against a finding."""
+
+import pytest
+
+from sandbox.controls import RUN_SEEDS
+from sandbox.probe.reading import read_probe
+from sandbox.proof import Place, reproduce
+from tests.sandbox.proofs import Files
+
+SOURCE = f"""import os
+def half(n):
+    return 12 // n
+def by_seed():
+    return half(int(os.environ["PYTHONHASHSEED"]) - {RUN_SEEDS[1]})
+"""
+RAISES = {"raises": "ZeroDivisionError"}
+PASSING = "import lib, pytest\ndef test_it():\n    assert lib.half(2) == 6\n"
+PROBES = {
+    "no exception": ({"script": "lib.half(2)"}, RAISES, True),
+    "no hang": ({"script": "lib.half(2)"}, {"hangs": True}, True),
+    "another value": ({"script": "print(lib.half(2))"}, {"prints": "4"}, True),
+    "a test that passes": ({"test": PASSING}, None, True),
+    "another exception": ({"script": "lib.half(None)"}, RAISES, False),
+    "an exception that it catches": ({"script": "try: lib.half(0)\nexcept Exception: pass"}, RAISES, False),
+    "an exception in the second run": ({"script": "lib.by_seed()"}, RAISES, False),
+    "a line that did not run": ({"script": "pass"}, RAISES, False),
+    "the value with more beside it": ({"script": "print('half:', lib.half(3))"}, {"prints": "4"}, False),
+    "no value": ({"script": "lib.half(3)"}, {"prints": "4"}, False),
+    "a test that is skipped": ({"test": PASSING + "@pytest.mark.skip\ndef test_zero():\n    lib.half(0)"}, None, False),
+    "a test that asks for the exception": (
+        {"test": PASSING + "    pytest.raises(ArithmeticError, lib.half, 0)"},
+        RAISES,
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize(("form", "expect", "contradicts"), PROBES.values(), ids=PROBES)
+def test_a_probe_contradicts_its_finding_only_if_the_code_did_right(on_bubblewrap, form, expect, contradicts):
+    text = {kind: f"import lib\n{each}" for kind, each in form.items()}
+    probe = read_probe(text | ({"expect": expect} if expect else {}), "lib.py")
+    proof = reproduce(on_bubblewrap, Files({"lib.py": SOURCE}), Place("lib.py", 3), probe)
+    assert (proof.outcome != "reproduced", proof.contradicts) == (True, contradicts), proof.reason
