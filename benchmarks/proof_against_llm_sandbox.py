@@ -48,7 +48,7 @@ def prooftier(folder):
         {"path": "stats.py", "line": 2, "title": "Divides by zero", "probe": {"script": script, "expect": expect}}
         for script in PROBES
     ]
-    words = ["prooftier", "check", "-", "--repo", folder, "--sandbox", "docker", "--format", "json"]
+    words = ["prooftier", "check", "-", "--repo", folder, "--image", IMAGE, "--format", "json"]
     done = subprocess.run(words, input=json.dumps(findings), capture_output=True, text=True, check=True)
     assert [finding["tier"] for finding in json.loads(done.stdout)["findings"]] == ["REPRODUCED"] * len(PROBES)
 
