@@ -54,7 +54,11 @@ def unpack(archive, folder):
             files.extractall(folder)
     else:
         with tarfile.open(archive) as files:
-            files.extractall(folder, filter="data")
+            # Debian 12's Python 3.11.2 has no `filter`, so what that would refuse is left out here.
+            plain = [each for each in files if each.isfile() and (folder / each.name).resolve().is_relative_to(folder)]
+            for each in plain:
+                (folder / each.name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / each.name).write_bytes(files.extractfile(each).read())
     return folder if archive.suffix == ".whl" else next(folder.iterdir())
 
 
@@ -68,5 +72,5 @@ def source(package, version, sha256, cache):
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             archive = Path(scratch, name)
             archive.write_bytes(content)
-            unpack(archive, Path(scratch, "source")).rename(folder)
+            unpack(archive, Path(scratch, "source").resolve()).rename(folder)
     return folder

@@ -1,7 +1,8 @@
 """The search for an input on real bugs of released packages, each given only as its place and its exception's name.
 
 Each is tried on the release that has it and on the one that fixed it. The exit status is 1 if a fixed release is
-REPRODUCED, and 2 if a release could not be downloaded or checked. Needs Docker with the Python image.
+REPRODUCED, and 2 if a release could not be downloaded or checked. Needs Docker, and the indexes from which
+`check` installs each release's environment.
 """
 
 import argparse
