@@ -18,9 +18,10 @@ _SUPERVISOR = (
     *("script", "stacks", "runs"),
 )
 _SEARCH = (
-    *("values", "shapes", "library", "snippets", "units", "isolation", "sources", "wrapping", "exports", "hints"),
-    *("docstrings", "callees", "folding", "passing", "examples", "target", "callers", "evidence", "plan", "patterns"),
-    *("words", "atoms", "fitting", "variation", "tracing", "writing", "purpose", "combinations", "fairness", "trial"),
+    *("values", "shapes", "library", "snippets", "units", "isolation", "sources", "wrapping", "exports"),
+    *("signatures", "callees", "interfaces", "hints", "docstrings", "folding", "passing", "examples", "target"),
+    *("callers", "evidence", "plan", "patterns", "words", "atoms", "fitting", "variation", "absences", "tracing"),
+    *("writing", "purpose", "combinations", "fairness", "operations", "writes", "provenance", "description", "trial"),
     *("shrinking", "campaign", "runner"),
 )
 # What a form adds to each group. No probe waits for the parts of another form.

@@ -174,11 +174,6 @@ def test_no_refusal_is_a_fault_in(on_bubblewrap, source):
     assert script_of(searched(on_bubblewrap, source, "IndexError")).endswith("('')")
 
 
-def test_a_variable_that_the_finding_names_may_be_unset(on_bubblewrap):
-    source, raises = MEANT["a variable that the sandbox lacks"]
-    assert script_of(searched(on_bubblewrap, source, raises, text="Without SMTP it fails.")).endswith("f()")
-
-
 def test_an_input_that_fails_the_rules_is_inconclusive(on_bubblewrap):
     source = "import os\ndef f():\n    return 1 / (os.environ['PYTHONHASHSEED'] != '1')  # cited"
     proof = searched(on_bubblewrap, source, "ZeroDivisionError")

@@ -53,7 +53,7 @@ def test_the_same_calls_are_made_every_time(on_bubblewrap):
 
 
 def test_what_earlier_calls_left_behind_is_not_taken_for_the_inputs_doing(on_bubblewrap):
-    source = "LEFT = [1, 2]\ndef f(n: bool, m: bool):\n    return LEFT.pop()  # cited"
+    source = "LEFT = [1, 2, 3]\ndef f(n: bool, m: bool):\n    return LEFT.pop(), LEFT[1]  # cited"
     assert searched(on_bubblewrap, source, "IndexError").code == "search_not_raised"
 
 

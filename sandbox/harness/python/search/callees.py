@@ -9,6 +9,7 @@ from typing import Any
 
 from .exports import Exports, is_public
 from .shapes import NOTHING, Shape
+from .signatures import signature_of
 from .sources import Sources
 from .values import Value
 from .wrapping import enclosed, unwrapped
@@ -182,14 +183,14 @@ class Callees:
 
     def _add(self, name: str, function: Any, signed: Any, bound: int) -> Callee | None:
         try:
-            signature = inspect.signature(signed)
+            signature = signature_of(signed)
         except (TypeError, ValueError):
             if not isinstance(signed, type):
                 return None
             signature = inspect.Signature()
         parameters = list(signature.parameters.values())
         if isinstance(signed, type) and inspect.isfunction(function) and self._sources.holds(function):
-            parameters, bound = list(inspect.signature(function).parameters.values()), 1
+            parameters, bound = list(signature_of(function).parameters.values()), 1
         if bound and parameters and parameters[0].kind in _POSITIONAL:
             del parameters[0]
         self.all.append(Callee(len(self.all), name, function, signature.replace(parameters=parameters)))

@@ -17,6 +17,7 @@ from .exports import is_public
 from .hints import Hints
 from .passing import is_fair
 from .shapes import INT, NONE, NOTHING, STR, Shape, choice, families, has_gap, many, shape_of, union, without_none
+from .signatures import annotations_of, signature_of
 from .snippets import UNPARSABLE
 from .sources import Sources
 from .units import Scope, Site
@@ -102,7 +103,7 @@ class Evidence:
         if callee.name in ("__format__", "__getattr__"):
             return STR
         for each in _overridden(callee):
-            hint = getattr(each, "__annotations__", {}).get(parameter.name, Parameter.empty)
+            hint = annotations_of(each).get(parameter.name, Parameter.empty)
             if hint is Parameter.empty and each is function:
                 hint = parameter.annotation
             # The body of overloads is annotated with unions that allow more than any of them does.
@@ -129,7 +130,7 @@ class Evidence:
             types = vars(ast.parse(comment[1], mode="func_type"))["argtypes"] if comment else []
         except UNPARSABLE:
             return Parameter.empty
-        names = reversed(inspect.signature(function).parameters)
+        names = reversed(signature_of(function).parameters)
         found = dict(zip(names, reversed(types))).get(name)
         return found if found and getattr(found, "value", None) is not ... else Parameter.empty
 

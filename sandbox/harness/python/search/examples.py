@@ -30,6 +30,7 @@ from .folding import (
 from .hints import Hints
 from .passing import Passing
 from .shapes import Shape, members, without_none
+from .signatures import annotations_of
 from .sources import Sources, namespace
 from .units import Binding, Scope
 from .values import UNKNOWN, Value, literal
@@ -106,7 +107,7 @@ class Examples:
         return self._products[callee]
 
     def _product(self, callee: Callee) -> type | None:
-        module, hint = callee.function.__module__, getattr(callee.function, "__annotations__", {}).get("return")
+        module, hint = callee.function.__module__, annotations_of(callee.function).get("return")
         if callee.owner and str(hint).endswith("Self"):
             return callee.owner
         if (shape := without_none(self._hints.shape(hint, module))).kind == "instance":

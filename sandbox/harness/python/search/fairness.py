@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import linecache
-import os
 import re
 from collections.abc import Callable
 
@@ -12,6 +12,7 @@ from ..tracebacks import frames, message
 from .callees import Callee
 from .combinations import is_seen_together, suits_its_switches
 from .docstrings import alternatives, bounds, conditions
+from .interfaces import is_interface
 from .plan import Plan
 from .values import SEQUENCES, UNKNOWN, Input, Value, within
 
@@ -19,6 +20,7 @@ from .values import SEQUENCES, UNKNOWN, Input, Value, within
 _TEMPLATE = re.compile(r"(?i)format$|fmt$|template$")
 _FORMATTING = re.compile(r"format(?:_map)?\(|\s%\s")
 _OF_LENGTH = re.compile(r"(?i)4,?300|max_str_digits|(?:thousands of|many) digits|digit limit|\b(?:very long|huge)\b")
+_NO_DATABASE = re.compile(r"no such table|unable to open database file")
 _SAME_LENGTH = re.compile(r"(?i)\b(?:same|equal)[\s-]+(?:length|size)")
 _HANDS_ON = re.compile(r"(\w+)\(((?:(?:[^*,()]|\(\))+,)*?)\s*\*+\w")
 _MISFIT = re.compile(r"\(\) (?:takes|missing \d+ required|got multiple values|got an unexpected keyword)")
@@ -34,17 +36,17 @@ def unfairness(given: Input, plan: Plan, error: BaseException, finding: str) -> 
     """As the end of a sentence; or nothing."""
     frame, line = frames(error)[-1]
     said = message(error)
-    if frame.f_locals.get("self") is os.environ and said.strip("'") not in finding:
-        return f"only because the sandbox does not set {said}, which the finding does not name"
+    if (isinstance(error, OSError) and error.errno) or _NO_DATABASE.match(said):
+        return "only because the sandbox has none of the files and services that the code counts on"
     if "integer string conversion" in said and not _OF_LENGTH.search(finding):
         return "only from a number of thousands of digits, which the finding does not speak of"
     if plan.strict and _is_misdecorated(error):
         return "only because a decorator takes other arguments than its function shows"
-    if type(error) is AttributeError and _is_declared(error):
-        return "only because nothing has set an attribute that the class declares"
     formats = _FORMATTING.search(linecache.getline(frame.f_code.co_filename, line or 0))
     for call in (value for each in (given.call, *given.steps) for value in within(each) if value.kind == "call"):
         callee = plan.callees.all[call.callee]
+        if callee.head and callee.owner and _needs_its_class(callee) and is_interface(callee.owner, plan.sources):
+            return f"only with `{callee.owner.__name__}` itself, which is there to be inherited from"
         for name, value in call.arguments.items():
             if any(breaks(value) for breaks in _conditions(callee, name)):
                 return f"the docstring of `{callee.title}` rules that `{name}` out"
@@ -71,9 +73,8 @@ def _is_misdecorated(error: BaseException) -> bool:
     return False
 
 
-def _is_declared(error: AttributeError) -> bool:
-    kinds = type(getattr(error, "obj", None)).__mro__
-    return any(getattr(error, "name", None) in getattr(kind, "__annotations__", ()) for kind in kinds)
+def _needs_its_class(callee: Callee) -> bool:
+    return callee.is_constructor or type(inspect.getattr_static(callee.owner, callee.name, None)) is classmethod
 
 
 def _is_shown(value: Value, name: str, callee: Callee) -> bool:

@@ -12,8 +12,10 @@ import typing
 from typing import Any
 
 from .exports import Exports
+from .interfaces import family_of, is_interface
 from .library import AWARE, BINARY_FILE, MODULES, SHAPES, TEXT_FILE
 from .shapes import BOOL, BYTES, FLOAT, INT, NONE, NOTHING, OPAQUE, STR, Shape, choice, many, union, whole
+from .signatures import annotations_of
 from .snippets import UNPARSABLE
 from .sources import Sources, namespace
 from .values import ATOMS, atom, named
@@ -40,7 +42,7 @@ class Hints:
             return NOTHING
         try:
             return self._shape(hint, module, depth)
-        except (*UNPARSABLE, TypeError, AttributeError, LookupError):
+        except (*UNPARSABLE, TypeError, AttributeError, LookupError, NameError):
             return NOTHING
 
     def _shape(self, hint: Any, module: str, depth: int) -> Shape:
@@ -109,7 +111,9 @@ class Hints:
         if name == "IO":
             return {STR: TEXT_FILE, BYTES: BINARY_FILE}.get(first, NOTHING)
         if name == "type":
-            return choice(*filter(None, [self._exports.name_of(first.data)])) if first.kind == "instance" else NOTHING
+            family = family_of(first.data, self._sources) if first.kind == "instance" else []
+            concrete = [kind for kind in family if not is_interface(kind, self._sources)]
+            return choice(*filter(None, map(self._exports.name_of, concrete)))
         if name == "datetime" and not self._strict:
             return union([SHAPES[name], AWARE])
         return SHAPES.get(name, NOTHING)
@@ -118,7 +122,7 @@ class Hints:
         if issubclass(kind, enum.Enum):
             return choice(*filter(None, map(self._exports.name_of, list(kind)[:50])))
         if issubclass(kind, dict) and hasattr(kind, "__total__"):
-            hints = kind.__annotations__
+            hints = annotations_of(kind)
             fields = {key: self.shape(hint, kind.__module__, depth + 1) for key, hint in hints.items()}
             required = [
                 key

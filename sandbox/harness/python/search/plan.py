@@ -15,14 +15,16 @@ from .evidence import Evidence
 from .examples import Examples
 from .exports import Exports, is_public
 from .hints import Hints
+from .interfaces import family_of, is_interface
 from .shapes import Shape
+from .signatures import annotations_of
 from .sources import Sources
 from .target import Target
 from .units import Scope
 from .values import Value, within
 from .wrapping import unwrapped
 
-_MOST_ENTRIES, _MOST_FRONT_DOORS, _MOST_CALLEES, _MOST_HEIRS, _MOST_STEPS = 25, 20, 200, 8, 14
+_MOST_ENTRIES, _MOST_FRONT_DOORS, _MOST_CALLEES, _MOST_STEPS = 25, 20, 200, 14
 FAR = 9
 _INCOMPLETE = re.compile(r"^_*(?:Base|Abstract)|(?:Base|Mixin|MixIn|ABC)$")
 _MAIN_METHOD = re.compile(r"__call__|parse|convert|render|format|load|dump|feed|handle|process|from_?str")
@@ -81,20 +83,16 @@ class Plan:
         if not parent.parent:
             return [self.callees.of(self.examples.running(scope))]
         kind = self.examples.running(parent)
-        members = [self.callees.member(each, name + "=" * ("setter" in scope.mentions)) for each in self._family(kind)]
+        members = [
+            self.callees.member(each, name + "=" * ("setter" in scope.mentions))
+            for each in family_of(kind, self.sources)
+        ]
         aliases = [alias for alias, raw in vars(kind).items() if raw is vars(kind).get(name) and alias != name]
         return [*members, *(self.callees.member(kind, alias) for alias in aliases)]
 
-    def _family(self, kind: type) -> list[type]:
-        family = [kind]
-        for each in family:
-            family += [heir for heir in heirs_of(each) if self.sources.holds(heir) and heir not in family]
-        return family[:_MOST_HEIRS]
-
     def _constructors(self, kind: type) -> Iterator[Callee]:
-        for each in self._family(kind):
-            is_abstract = inspect.isabstract(each) or getattr(each, "_is_protocol", False)
-            if not is_abstract and (callee := self.callees.of(each)):
+        for each in family_of(kind, self.sources):
+            if not is_interface(each, self.sources) and (callee := self.callees.of(each)):
                 self.evidence.gather(callee)
                 # A base class may count on what only its heirs define.
                 is_base = _INCOMPLETE.search(each.__name__) or any(map(self._completes, heirs_of(each)))
@@ -130,7 +128,7 @@ class Plan:
             factories += [self.callees.of(thing) for _, thing in public if _names_class(thing, kind)][:20]
             for callee in filter(None, factories):
                 product = self.examples.product(callee)
-                makers += [callee] if product and product in self._family(kind) else []
+                makers += [callee] if product and product in family_of(kind, self.sources) else []
             self.instances[kind] = [name for name, thing in public if kind in type(thing).__mro__][:10]
         return self.makers[kind]
 
@@ -155,7 +153,7 @@ def _names_class(thing: Any, kind: type) -> bool:
     function = unwrapped(thing) if inspect.isroutine(thing) else None
     if not inspect.isfunction(function):
         return False
-    return kind.__name__ in function.__code__.co_names or kind.__name__ in str(function.__annotations__.get("return"))
+    return kind.__name__ in function.__code__.co_names or kind.__name__ in str(annotations_of(function).get("return"))
 
 
 def _classes(shape: Shape) -> Iterator[type]:

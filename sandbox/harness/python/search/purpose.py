@@ -48,6 +48,10 @@ def _entries(error: BaseException) -> list[TracebackType]:
     return found + (_entries(error.__cause__) if is_turned and error.__cause__ else [])
 
 
+def own_entries(error: BaseException, root: str) -> tuple[TracebackType, ...]:
+    return tuple(entry for entry in _entries(error) if entry.tb_frame.f_code.co_filename.startswith(root + "/"))
+
+
 def _is_cited(entry: TracebackType, target: Target) -> bool:
     return entry.tb_frame.f_code.co_filename == target.file and entry.tb_lineno in target.lines
 
@@ -63,13 +67,13 @@ class Purpose:
 
     def of(self, error: BaseException, callee: Callee) -> str:
         """Why it proves nothing, as the end of a sentence; or nothing."""
-        entries, root = _entries(error), self._plan.sources.root + "/"
+        entries = _entries(error)
         if any(entry.tb_frame.f_code.co_filename == "<string>" and _is_ours(entry) for entry in entries):
             return "a function that the search passed in raised it"
         is_deliberate = isinstance(error, (SystemExit, Warning)) or self._plan.sources.holds(type(error))
         if is_deliberate or (entries[-1].tb_frame.f_code.co_name.strip("_") in _RAISERS and _is_raising(entries[-1])):
             return "the code raises it on purpose"
-        own = [entry for entry in entries if entry.tb_frame.f_code.co_filename.startswith(root)]
+        own = own_entries(error, self._plan.sources.root)
         last_cited = max(at for at, entry in enumerate(own) if _is_cited(entry, self._plan.target))
         names = tuple(kind.__name__ for kind in type(error).__mro__ if kind.__name__ not in _TOO_BROAD)
         for at, entry in reversed(list(enumerate(own))):

@@ -17,6 +17,7 @@ from ..by_path import import_by_path
 from ..installed import install_repository
 from ..record import STARTED, Record
 from ..tracebacks import chain, message
+from .absences import Absences
 from .campaign import CALLS, EXCUSED, REACHING, TURNS, Campaign
 from .isolation import Abandoned, Clock, apart, patience, prepare
 from .plan import FAR, Plan
@@ -86,6 +87,7 @@ class Search:
         sys.argv[:] = ["probe.py"]
         self.note()
         gc.disable()
+        absences = Absences(job["root"])
         if not (module := self._import()):
             return
         self._clock = Clock(job["given_back"])
@@ -95,7 +97,7 @@ class Search:
             return
         self._plan = Plan(sources, Target(unit, job["lines"]), job["expect"]["raises"].endswith(_OF_WRONG_TYPES))
         words = Words(self._plan, job["text"])
-        self._trials = Trials(self._plan, words, job["expect"])
+        self._trials = Trials(self._plan, words, job["expect"], absences)
         self._campaign = Campaign(self._plan, self._trials, words, job["seed"])
         gc.freeze()
         gc.enable()

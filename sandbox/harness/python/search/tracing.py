@@ -5,6 +5,7 @@ from __future__ import annotations
 from types import CodeType, FrameType
 from typing import Any
 
+from .absences import Absences
 from .isolation import Abandoned
 from .plan import FAR, Plan
 from .words import Words
@@ -17,8 +18,8 @@ _SIZED = (str, bytes, list, tuple, dict, set)
 
 
 class Tracer:
-    def __init__(self, plan: Plan, words: Words) -> None:
-        self._words = words
+    def __init__(self, plan: Plan, words: Words, absences: Absences) -> None:
+        self._words, self.absences = words, absences
         # Until the cited lines are reached, the way there may lead through any file, such as a parser's.
         self.follows_all = True
         self._root, self._file, self._lines = plan.sources.root + "/", plan.target.file, plan.target.lines
@@ -28,12 +29,25 @@ class Tracer:
             self._distances.setdefault((scope.unit.file, scope.node.name), distance)
         self._near_files = {file for (file, _), distance in self._distances.items() if distance < 4} | {self._file}
         self._codes: dict[int, tuple[CodeType, int, int, Any]] = {}
+        # By file, the step at which each line last ran. A function that was entered is under its negated first line.
+        self._ran: dict[str, dict[int, int]] = {}
         self.reset(1)
 
     def reset(self, shares: int) -> None:
         self._most = MOST_STEPS * shares
         self.marks: set[int] = set()
-        self.steps = self.nearness = self._last = self._looks = 0
+        self.steps = self.nearness = self._last = self._looks = self.began = 0
+        self.absences.reset()
+        for lines in self._ran.values():
+            lines.clear()
+
+    def begin(self) -> None:
+        """The arguments are made, and the call itself starts."""
+        self.began, self.nearness = self.steps, 0
+
+    def when(self, file: str, line: int) -> int:
+        """The step at which the line last ran for this input; 0 if it did not, or was not followed."""
+        return self._ran.get(file, {}).get(line, 0)
 
     def enter(self, frame: FrameType, event: str, _: object) -> Any:
         code = frame.f_code
@@ -41,6 +55,7 @@ class Tracer:
         if mark:
             self.marks.add(mark)
             self.steps += 2
+            self._ran[code.co_filename][-code.co_firstlineno] = self.steps
             if nearness > self.nearness:
                 self.nearness = nearness
         else:
@@ -58,12 +73,12 @@ class Tracer:
                 nearness = IN_FUNCTION - (FAR if distance is None else distance)
             elif distance is not None:
                 nearness = 2 * (FAR - distance)
-            follow = self._follower(mark, file == self._file, distance == 0)
+            follow = self._follower(mark, self._ran.setdefault(file, {}), file == self._file, distance == 0)
             self._words.note_running(code, frame.f_globals)
         self._codes[id(code)] = code, mark, nearness, follow
         return self._codes[id(code)]
 
-    def _follower(self, mark: int, in_file: bool, in_function: bool) -> Any:
+    def _follower(self, mark: int, ran: dict[int, int], in_file: bool, in_function: bool) -> Any:
         forks = self._forks if in_function else ()
         cited, first = self._lines if in_file else (), min(self._lines)
 
@@ -74,7 +89,7 @@ class Tracer:
                 self._last = line
                 if forks:
                     frame.f_trace_opcodes = line in forks
-                self.steps += 1
+                ran[line] = self.steps = self.steps + 1
                 if line in cited:
                     self._reach(frame)
                 elif in_function and line < first:

@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 
 from ..raised import class_names
 from ..tracebacks import message
+from .absences import Absences
 from .callees import Callee
+from .description import Description
 from .fairness import unfairness
 from .isolation import Abandoned, hurry, patience
 from .plan import Plan
-from .purpose import Purpose, passes_cited
+from .provenance import Provenance
+from .purpose import Purpose, own_entries, passes_cited
 from .tracing import Tracer
 from .values import Input, Names, Value, form, within
 from .words import Words
@@ -38,9 +41,10 @@ class Outcome(NamedTuple):
 
 
 class Trials:
-    def __init__(self, plan: Plan, words: Words, expect: dict[str, str]) -> None:
+    def __init__(self, plan: Plan, words: Words, expect: dict[str, str], absences: Absences) -> None:
         self._plan, self._expect, self._purpose = plan, expect, Purpose(plan)
-        self.tracer, self.names = Tracer(plan, words), Names()
+        self.tracer, self.names = Tracer(plan, words, absences), Names()
+        self._description = Description(words.finding, plan)
         self._is_named: Callable[[type], bool] = functools.cache(
             lambda kind: expect["raises"] in class_names(kind, expect["raises"])
         )
@@ -55,7 +59,8 @@ class Trials:
                 try:
                     sys.settrace(self.tracer.enter)
                     parts = self._make(given, callee)
-                    is_made, self.tracer.nearness = True, 0
+                    is_made = True
+                    self.tracer.begin()
                     result = self._finished(self._perform(given.call, parts), callee)
                 finally:
                     sys.settrace(None)
@@ -124,7 +129,18 @@ class Trials:
             return Outcome("other")
         callee = self._plan.callees.all[given.call.callee]
         excuse = self._purpose.of(error, callee) or unfairness(given, self._plan, error, self._finding)
+        excuse = excuse or self._other_cause(error, given)
         return Outcome("excused", excuse) if excuse else Outcome("found", finish=self._finish)
+
+    def _other_cause(self, error: BaseException, given: Input) -> str:
+        entries = own_entries(error, self._plan.sources.root)
+        try:
+            way = Provenance(error, entries, self._plan.sources, self.tracer)
+            if way.unset:
+                return f"only because nothing has set up {way.unset}"
+            return self._description.mismatch(error, entries, way, given)
+        except Exception as trouble:  # The repository's objects may be anything, and doubt promotes nothing.
+            return f"its cause could not be traced ({type(trouble).__name__})"
 
     def _is_as_meant(self, value: Value) -> bool:
         """A factory may give None, or something of another class."""

@@ -1,0 +1,472 @@
+"""False findings as a hasty reviewer writes them, each beside a true one about the same code or its twin."""
+
+from textwrap import dedent
+from typing import NamedTuple
+
+import pytest
+
+from tests.sandbox.search.searches import script_of, searched
+from worker.triage.claimed import claimed_exception
+
+
+class Twins(NamedTuple):
+    source: str
+    false: str
+    true: str
+    # What to replace, and with what, for the true finding to hold.
+    edit: tuple[str, str] = ("", "")
+    beside: tuple[tuple[str, str], ...] = ()
+
+
+NOT_SET_UP = {
+    "a global before init()": Twins(
+        """
+        _RATES = None
+        def init():
+            global _RATES
+            _RATES = {"eur": 1.1}
+        def convert(amount: "float | None"):
+            return _RATES["eur"] * amount  # cited
+        """,
+        "convert() raises TypeError",
+        "convert() raises TypeError",
+        ("_RATES = None", "_RATES = {'eur': 1.0}"),
+    ),
+    "a global behind a getter": Twins(
+        """
+        _codec = None
+        def configure(name: str):
+            global _codec
+            _codec = name
+        def _current():
+            return _codec
+        def label(text: "str | None"):
+            codec = _current()
+            return codec.upper() + text.strip()  # cited
+        """,
+        "Possible AttributeError in label()",
+        "Possible AttributeError in label()",
+        ("_codec = None", "_codec = 'utf-8'"),
+    ),
+    "a global that only init() defines": Twins(
+        """
+        def init():
+            global _limit
+            _limit = 10
+        def allowed(count: int):
+            return count < _limit  # cited
+        """,
+        "allowed() raises NameError",
+        "allowed() raises NameError",
+        ("< _limit", "< _limt"),
+    ),
+    "a list that load() fills": Twins(
+        """
+        SERVERS = []
+        def load(text: str):
+            SERVERS.extend(text.split())
+        def primary(zone: str):
+            return zone[0] + SERVERS[0]  # cited
+        """,
+        "IndexError in primary() if SERVERS is empty",
+        "IndexError in primary() if zone is empty",
+    ),
+    "an entry of a global": Twins(
+        """
+        _state = {"workers": 0}
+        def start():
+            _state["workers"] = 4
+        def share(jobs: int):
+            return jobs // _state["workers"]  # cited
+        """,
+        "share() raises ZeroDivisionError",
+        "share() raises ZeroDivisionError",
+        ('jobs // _state["workers"]', '_state["workers"] // jobs'),
+    ),
+    "another module's global, handed on": Twins(
+        """
+        import settings
+        def _join(base, path):
+            return base + path  # cited
+        def url(path: "str | None"):
+            return _join(settings.BASE, path)
+        """,
+        "TypeError when building the URL",
+        "TypeError when building the URL",
+        ("settings.BASE", "settings.HOME"),
+        (("settings.py", "BASE = None\nHOME = '/'\ndef configure(base):\n    global BASE\n    BASE = base"),),
+    ),
+    "an attribute before connect()": Twins(
+        """
+        import io
+        class Client:
+            def __init__(self):
+                self._pipe = None
+            def connect(self):
+                self._pipe = io.StringIO()
+            def logout(self):
+                self._pipe = None
+            def send(self, line: str):
+                return self._pipe.write(line)  # cited
+        """,
+        "send() raises AttributeError because _pipe may be None",
+        "send() raises AttributeError",
+        (".write(", ".sendall("),
+    ),
+    "an attribute that only start() makes": Twins(
+        """
+        class Timer:
+            def start(self):
+                self._began = 5
+            def elapsed(self, now: int):
+                return now - self._began  # cited
+        """,
+        "elapsed() raises AttributeError",
+        "elapsed() raises AttributeError",
+        ("- self._began", "- self._begun"),
+    ),
+    "an attribute before __enter__": Twins(
+        """
+        class Batch:
+            rows = None
+            def __enter__(self):
+                self.rows = []
+                return self
+            def __exit__(self, *error):
+                self.rows = None
+            def add(self, row: str):
+                self.rows.append(row)  # cited
+        def save(row: str):
+            with Batch() as batch:
+                batch.add(row)
+        """,
+        "add() crashes with AttributeError",
+        "add() crashes with AttributeError",
+        ("class Batch:", "class Batch:\n    def __init__(self, rows: 'list[str] | None'):\n        self.rows = rows"),
+    ),
+    "a field that open() fills": Twins(
+        """
+        import dataclasses, io
+        @dataclasses.dataclass
+        class Log:
+            name: "str | None" = None
+            file: "io.StringIO | None" = None
+            def open(self):
+                self.file = io.StringIO()
+            def size(self):
+                return self.file.tell()  # cited
+        """,
+        "size() raises AttributeError",
+        "size() raises AttributeError",
+        ("self.file.tell()", "self.name.upper()"),
+    ),
+    "a number before fit()": Twins(
+        """
+        class Scaler:
+            def __init__(self):
+                self._span = 0
+            def fit(self, top: int):
+                self._span = abs(top) + 1
+            def scale(self, value: int):
+                return value / self._span  # cited
+        """,
+        "scale() raises ZeroDivisionError",
+        "scale() raises ZeroDivisionError",
+        ("abs(top) + 1", "abs(top)"),
+    ),
+    "a variable that the finding names": Twins(
+        """
+        import os
+        PORTS = {"smtp": 25}
+        def address(scheme: str):
+            return PORTS[scheme], os.environ["SMTP_HOST"]  # cited
+        """,
+        "KeyError when SMTP_HOST is not set",
+        "KeyError for an unknown scheme",
+    ),
+    "getenv": Twins(
+        """
+        import os
+        def region(suffix: "str | None"):
+            name = os.getenv("REGION")
+            return name.lower() + suffix.lower()  # cited
+        """,
+        "AttributeError if REGION is unset",
+        "AttributeError in region()",
+        ('"REGION"', '"REGION", "eu"'),
+    ),
+    "a variable read by a constructor": Twins(
+        """
+        from os import environ
+        class Pool:
+            def __init__(self):
+                self.size = environ.get("POOL_SIZE", "")
+            def spare(self):
+                return int(self.size) - 1  # cited
+        """,
+        "spare() raises ValueError",
+        "spare() raises ValueError",
+        ('(self):\n        self.size = environ.get("POOL_SIZE", "")', "(self, size: str):\n        self.size = size"),
+    ),
+    "an ignored file": Twins(
+        """
+        def setting(line: int):
+            with open("local.ini") as file:  # cited
+                return file.readlines()[line]
+        """,
+        "FileNotFoundError: local.ini may not exist",
+        "Raises IndexError past the last line",
+        (
+            '"local.ini") as file:  # cited\n        return file.readlines()[line]',
+            '"base.ini") as file:\n        return file.readlines()[line]  # cited',
+        ),
+        ((".gitignore", "local.ini"), ("base.ini", "[db]")),
+    ),
+    "a file that is skipped if absent": Twins(
+        """
+        import json, os
+        def _read():
+            return json.load(open("secrets.json")) if os.path.exists("secrets.json") else {}
+        def token():
+            return _read()["token"]  # cited
+        """,
+        "token() raises KeyError",
+        "token() raises KeyError",
+        ("secrets.json", "public.json"),
+        (("public.json", '{"tokens": []}'),),
+    ),
+    "a file that configparser passes over": Twins(
+        """
+        import configparser
+        def host():
+            parser = configparser.ConfigParser()
+            parser.read("site.ini")
+            return parser["db"]["host"]  # cited
+        """,
+        "host() raises KeyError",
+        "host() raises KeyError",
+        ("site.ini", "base.ini"),
+        (("base.ini", "[db]\nhostname = a"),),
+    ),
+    "a registry": Twins(
+        """
+        _PLUGINS = {"csv": 1}
+        _LEVELS = {"low": 1}
+        def register(name: str, plugin: int):
+            _PLUGINS[name] = plugin
+        def plugin(name: str):
+            return _PLUGINS[name]  # cited
+        """,
+        "KeyError for an unregistered plugin",
+        "KeyError for an unknown level",
+        ("return _PLUGINS", "return _LEVELS"),
+    ),
+    "an item never added": Twins(
+        """
+        class Stock:
+            def __init__(self):
+                self._items = {}
+            def add(self, sku: str):
+                self._items[sku] = 0
+            def restock(self, sku: str):
+                self._items[sku] += 1  # cited
+        """,
+        "restock() raises KeyError",
+        "restock() raises KeyError",
+        ("self._items[sku] = 0", "self.restock(sku)"),
+    ),
+    "removing what was never added": Twins(
+        """
+        class Topic:
+            def __init__(self):
+                self._names = []
+            def subscribe(self, name: str):
+                self._names.append(name)
+            def unsubscribe(self, name: str):
+                self._names.remove(name)  # cited
+        """,
+        "unsubscribe() raises ValueError",
+        "unsubscribe() raises ValueError",
+        ("self._names.remove(name)", "name.split().remove('all')"),
+    ),
+    "get of what was never added": Twins(
+        """
+        class Users:
+            def __init__(self):
+                self._names = {}
+            def add(self, key: int, name: str):
+                self._names[key] = name
+            def shout(self, key: int):
+                name = self._names.get(key)
+                return name.upper()  # cited
+        """,
+        "shout() raises AttributeError",
+        "shout() raises AttributeError",
+        ("name: str", "name: 'str | None'"),
+    ),
+}
+ABSTRACT = {
+    "a Protocol as a class": Twins(
+        """
+        from typing import Protocol
+        class Store(Protocol):
+            def size(self) -> int: ...
+        class Memory(Store):
+            def size(self):
+                return 1
+        def spare(kind: type[Store]):
+            return 10 - kind().size()  # cited
+        """,
+        "spare() raises TypeError",
+        "spare() raises TypeError",
+        ("return 1\n", "return '1'\n"),
+    ),
+    "a classmethod of an abstract class": Twins(
+        """
+        import abc
+        class Job(abc.ABC):
+            @abc.abstractmethod
+            def run(self): ...
+            @classmethod
+            def create(cls):
+                return cls()  # cited
+        class Mail(Job):
+            def run(self):
+                return 1
+        """,
+        "create() raises TypeError",
+        "create() raises TypeError",
+        ("class Mail(Job):", "class Mail(Job):\n    def __init__(self, to: str):\n        self.to = to"),
+    ),
+    "a base whose method is left to heirs": Twins(
+        """
+        class Shape:
+            sides = 0
+            def area(self):
+                raise NotImplementedError
+            def corners(self):
+                return 0
+        class Square(Shape):
+            def area(self):
+                return 1
+            def corners(self):
+                return 4
+        def _angle(count):
+            return 360 / count  # cited
+        def angle(shape: Shape):
+            return _angle(shape.corners())
+        """,
+        "angle() raises ZeroDivisionError",
+        "angle() raises ZeroDivisionError",
+        ("return 4", "return 0"),
+    ),
+    "an interface with no heir here": Twins(
+        """
+        from abc import ABC
+        class Source(ABC):
+            def lines(self) -> list[str]:
+                ...
+        def count(source: Source):
+            return len(source.lines())  # cited
+        """,
+        "count() raises TypeError",
+        "count() raises TypeError",
+        ("def count", "class Empty(Source):\n    def lines(self):\n        return 0\ndef count"),
+    ),
+}
+ANOTHER_CAUSE = {
+    "another key": Twins(
+        """
+        def contact(user: dict[str, str]):
+            return user["name"], user.get("email")  # cited
+        """,
+        "KeyError when 'email' is missing",
+        "KeyError when 'name' is missing",
+    ),
+    "another key, in plain words": Twins(
+        """
+        def total(order: dict[str, int]):
+            return order["price"] - ("discount" in order and order["discount"])  # cited
+        """,
+        "An order without a discount raises KeyError",
+        "An order without a price raises KeyError",
+    ),
+    "another TypeError": Twins(
+        """
+        def label(count: int, unit: "str | None" = None):
+            return (unit or "x") + count  # cited
+        """,
+        "TypeError when unit is None",
+        "TypeError when unit is None",
+        ('(unit or "x") + count', "unit + str(count)"),
+    ),
+    "another None": Twins(
+        """
+        def full(first: "str | None", last: "str | None"):
+            return first.title() + (last or "").title()  # cited
+        """,
+        "AttributeError when `last` is None",
+        "AttributeError when `first` is None",
+    ),
+    "another divisor": Twins(
+        """
+        def rate(hits: int, total: int, days: int):
+            return hits / max(total, 1) / days  # cited
+        """,
+        "ZeroDivisionError if total is 0",
+        "ZeroDivisionError if days is 0",
+    ),
+    "another value of the argument": Twins(
+        """
+        def domain(address: str):
+            return address and address.split("@")[1]  # cited
+        """,
+        "Raises IndexError on an empty address",
+        "Raises IndexError on an address without an @",
+    ),
+    "another argument": Twins(
+        """
+        def parse(port: str, timeout: str):
+            return int(port) if port.isdecimal() else 80, float(timeout)  # cited
+        """,
+        "ValueError when port is not a number",
+        "ValueError when timeout is not a number",
+    ),
+    "another expression": Twins(
+        """
+        def pair(line: str):
+            parts = line.split("=")
+            return parts[0], parts[1]  # cited
+        """,
+        "`parts[0]` can raise IndexError",
+        "`parts[1]` can raise IndexError",
+    ),
+    "another attribute": Twins(
+        """
+        def tidy(text: str):
+            return text.casefold().trim()  # cited
+        """,
+        "AttributeError: 'str' object has no attribute 'casefold'",
+        "AttributeError: 'str' object has no attribute 'trim'",
+    ),
+}
+TWINS = NOT_SET_UP | ABSTRACT | ANOTHER_CAUSE
+
+
+def reviewed(backend, source, twins, title, **options):
+    files = {"lib.py": source, **dict(twins.beside)}
+    return searched(backend, files, claimed_exception(title, None), text=title, **options)
+
+
+@pytest.mark.parametrize("twins", TWINS.values(), ids=TWINS)
+def test_a_false_finding_is_not_proved_by(on_bubblewrap, twins):
+    proof = reviewed(on_bubblewrap, twins.source, twins, twins.false, seconds=0.4)
+    assert proof.outcome == "inconclusive", proof.probe.form
+    assert proof.code in ("search_on_purpose", "search_not_raised", "search_no_types"), proof.reason
+
+
+@pytest.mark.parametrize("twins", TWINS.values(), ids=TWINS)
+def test_a_true_finding_is_proved_beside(on_bubblewrap, twins):
+    source = dedent(twins.source)
+    assert twins.edit[0] in source
+    assert script_of(reviewed(on_bubblewrap, source.replace(*twins.edit), twins, twins.true, seconds=10))
