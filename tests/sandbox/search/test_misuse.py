@@ -451,22 +451,260 @@ ANOTHER_CAUSE = {
     ),
 }
 TWINS = NOT_SET_UP | ABSTRACT | ANOTHER_CAUSE
+# Each is the code, the title and the body.
+FALSE = {
+    "a singleton before setup()": (
+        """
+        class Cache:
+            _instance = None
+            @classmethod
+            def setup(cls, size: int):
+                cls._instance = cls()
+            def read(self, key):
+                return key
+        def cached(key: str):
+            return Cache._instance.read(key)  # cited
+        """,
+        "cached() can crash with AttributeError",
+        "",
+    ),
+    "a thread's local": (
+        """
+        import threading
+        _ctx = threading.local()
+        def begin(user: str):
+            _ctx.user = user
+        def audit(action: str):
+            return f"{_ctx.user}: {action}"  # cited
+        """,
+        "AttributeError in audit()",
+        "The user may not be on the context.",
+    ),
+    "a context variable": (
+        """
+        from contextvars import ContextVar
+        request_id = ContextVar("request_id")
+        def bind(value: str):
+            request_id.set(value)
+        def tag(line: str):
+            return request_id.get() + line  # cited
+        """,
+        "tag() raises LookupError",
+        "",
+    ),
+    "a queue before start()": (
+        """
+        import asyncio
+        class Worker:
+            def __init__(self, name: str):
+                self.name = name
+                self._queue: "asyncio.Queue | None" = None
+            async def start(self):
+                self._queue = asyncio.Queue()
+            async def submit(self, job: str):
+                queue = self._queue
+                await queue.put(job)  # cited
+        """,
+        "submit() raises AttributeError",
+        "`_queue` is Optional and is never checked.",
+    ),
+    "a variable in a table of settings": (
+        """
+        import os
+        SETTINGS = {"url": os.environ.get("DATABASE_URL"), "pool": 5}
+        def scheme():
+            return SETTINGS["url"].split(":")[0]  # cited
+        """,
+        "scheme() raises AttributeError when the URL is None",
+        "",
+    ),
+    "files that a pattern does not find": (
+        """
+        from pathlib import Path
+        def newest():
+            models = sorted(Path(".").glob("*.ckpt"))
+            return models[-1]  # cited
+        """,
+        "IndexError if there are no checkpoints",
+        "",
+    ),
+    "a task never added": (
+        """
+        class Board:
+            def __init__(self):
+                self.tasks = []
+            def add(self, title: str):
+                self.tasks.append({"title": title, "done": False})
+            def finish(self, title: str):
+                task = next(t for t in self.tasks if t["title"] == title)  # cited
+                task["done"] = True
+        """,
+        "finish() raises StopIteration",
+        "",
+    ),
+    "an attribute left to heirs": (
+        """
+        class Exporter:
+            extension = None
+            def dump(self, rows):
+                raise NotImplementedError("subclass me")
+            def filename(self, stem: str):
+                return stem + "." + self.extension  # cited
+        """,
+        "filename() raises TypeError",
+        "",
+    ),
+    "a key that the body names": (
+        """
+        def greet(profile: dict[str, str]):
+            nick = profile.get("nickname") or profile["login"]  # cited
+            return "Hi " + nick
+        """,
+        "Unhandled KeyError in greet",
+        "Profiles that have no `nickname` field crash the page.",
+    ),
+    "another argument's sign": (
+        """
+        import math
+        def score(views: int, age: int):
+            return math.sqrt(abs(views)) / math.log(age)  # cited
+        """,
+        "ValueError for negative views",
+        "math.sqrt rejects negative numbers.",
+    ),
+}
+TRUE = {
+    "an object that is still empty": (
+        """
+        class S:
+            def __init__(self):
+                self._v = []
+            def add(self, v: int):
+                self._v.append(v)
+            def mean(self):
+                return sum(self._v) / len(self._v)  # cited
+        """,
+        "mean() raises ZeroDivisionError when no samples were added",
+        "The list is empty at first. It should return None instead.",
+    ),
+    "a count that a loop leaves at zero": (
+        """
+        def avg(xs: list[int]):
+            n = t = 0
+            for x in xs:
+                n += 1
+                t += x
+            return t / n  # cited
+        """,
+        "ZeroDivisionError when xs is empty",
+        "",
+    ),
+    "an optional field": (
+        """
+        from dataclasses import dataclass
+        @dataclass
+        class User:
+            name: str
+            email: 'str | None' = None
+        def domain(user: User):
+            return user.email.split('@')[-1]  # cited
+        """,
+        "AttributeError when user.email is None",
+        "",
+    ),
+    "a call that returns None": (
+        r"""
+        import re
+        V = re.compile(r'v(\d+)')
+        def version(tag: str):
+            return V.match(tag).group(1)  # cited
+        """,
+        "AttributeError when the tag does not match",
+        "`V.match(tag)` returns None for such a tag.",
+    ),
+    "an empty argument of a built-in": (
+        """
+        def top(scores: dict[str, int]):
+            return max(scores.values())  # cited
+        """,
+        "Raises ValueError on an empty dict",
+        "",
+    ),
+    "an argument that gives the wrong count": (
+        """
+        def kv(line: str):
+            k, v = line.split('=')  # cited
+            return k, v
+        """,
+        "ValueError if the line has no '=' or more than one",
+        "",
+    ),
+    "a cause in the body": (
+        """
+        def pct(done: int, total: int):
+            return 100 * done / total  # cited
+        """,
+        "Division by zero: ZeroDivisionError",
+        "When `total` is 0, `pct(0, 0)` crashes.",
+    ),
+    "a variable made from the argument": (
+        """
+        def first(text: str):
+            words = text.split()
+            return words[0]  # cited
+        """,
+        "IndexError for blank input",
+        "If `text` is empty or only whitespace, `words` is empty and `words[0]` raises.",
+    ),
+    "a loop that never ran": (
+        """
+        def last(rows: list[int]):
+            for r in rows:
+                out = r
+            return out  # cited
+        """,
+        "UnboundLocalError when rows is empty",
+        "",
+    ),
+    "a table that never changes": (
+        """
+        UNITS = {'kg': 1}
+        def grams(unit: str):
+            return UNITS[unit]  # cited
+        """,
+        "KeyError when unit is not in UNITS",
+        "",
+    ),
+}
 
 
-def reviewed(backend, source, twins, title, **options):
-    files = {"lib.py": source, **dict(twins.beside)}
-    return searched(backend, files, claimed_exception(title, None), text=title, **options)
+def reviewed(backend, source, title, body="", *, beside=(), seconds=10):
+    files = {"lib.py": source, **dict(beside)}
+    return searched(backend, files, claimed_exception(title, body), text=f"{title}\n\n{body}", seconds=seconds)
 
 
 @pytest.mark.parametrize("twins", TWINS.values(), ids=TWINS)
 def test_a_false_finding_is_not_proved_by(on_bubblewrap, twins):
-    proof = reviewed(on_bubblewrap, twins.source, twins, twins.false, seconds=0.4)
+    proof = reviewed(on_bubblewrap, twins.source, twins.false, beside=twins.beside, seconds=0.4)
     assert proof.outcome == "inconclusive", proof.probe.form
     assert proof.code in ("search_on_purpose", "search_not_raised", "search_no_types"), proof.reason
+    assert "could not be traced" not in proof.reason
 
 
 @pytest.mark.parametrize("twins", TWINS.values(), ids=TWINS)
 def test_a_true_finding_is_proved_beside(on_bubblewrap, twins):
     source = dedent(twins.source)
     assert twins.edit[0] in source
-    assert script_of(reviewed(on_bubblewrap, source.replace(*twins.edit), twins, twins.true, seconds=10))
+    assert script_of(reviewed(on_bubblewrap, source.replace(*twins.edit), twins.true, beside=twins.beside))
+
+
+@pytest.mark.parametrize("finding", FALSE.values(), ids=FALSE)
+def test_nothing_is_proved_by(on_bubblewrap, finding):
+    proof = reviewed(on_bubblewrap, *finding, seconds=0.4)
+    assert proof.code in ("search_on_purpose", "search_no_types"), proof.reason
+    assert "could not be traced" not in proof.reason
+
+
+@pytest.mark.parametrize("finding", TRUE.values(), ids=TRUE)
+def test_a_finding_is_still_proved_by(on_bubblewrap, finding):
+    assert script_of(reviewed(on_bubblewrap, *finding))

@@ -88,11 +88,7 @@ class Description:
         running = (name for entry in entries for name in entry.tb_frame.f_locals)
         variables = {*running, *passed, *self._variables} - {"self", "cls"}
         if isinstance(error, KeyError) and (keys := self._keys_meant(way, variables)):
-            key = _bare(error.args[0]).lower() if error.args and type(error.args[0]) is str else ""
-            is_named = any(one.lower() in (key, *re.split(r"[\W_]+", key)) for one in keys)
-            # The search may have passed the very word that the code looks up elsewhere.
-            is_echo = key and any(key in (str(one).lower() for one in values) for values in passed.values())
-            is_named = is_named and not (is_echo and self._constants.intersection(keys))
+            is_named = self._is_one_of(keys, error, passed)
             return "" if is_named else f"not for the key `{keys[0]}` that the finding names"
         claims = [
             (next((one for one in near if one in {*variables, *way.values}), ""), state) for near, state in self._states
@@ -104,6 +100,16 @@ class Description:
         if named and not set(self._words) & {*way.values, *self._guards(entries)}:
             return f"not because of `{named[0]}`, which the finding names"
         return ""
+
+    def _is_one_of(self, keys: list[str], error: KeyError, passed: dict[str, list[Any]]) -> bool:
+        key = error.args[0] if error.args and type(error.args[0]) is str else ""
+        texts = [one.lower() for values in passed.values() for one in values if type(one) is str]
+        # The search tries the finding's words as arguments, and so may pass a key that the code looks up elsewhere.
+        if self._constants.intersection(keys) and any(key.lower() in text for text in texts):
+            return False
+        # "No email" is said of `email_address` too.
+        spellings = [key.lower(), *(re.split(r"[\W_]+", key.lower()) if key in self._constants else ())]
+        return any(one.lower() in spellings for one in keys)
 
     def _keys_meant(self, way: Provenance, variables: set[str]) -> list[str]:
         """A plain word may describe a key that varies, as in "a missing user", but it names one that is written out."""
@@ -146,7 +152,9 @@ def _states(text: str) -> Iterator[tuple[list[str], str]]:
     for clause in _CLAUSE_END.split(text):
         for found in _STATE.finditer(clause):
             before, after = re.findall(r"\w+", clause[: found.start()]), re.findall(r"\w+", clause[found.end() :])
-            yield [*after[:1], *before[::-1][:5], *after[1:3]], str(found.lastgroup).rstrip("_")
+            # What a call returns has no name.
+            is_result = before and before[-1].startswith(("return", "give", "yield"))
+            yield [] if is_result else [*after[:1], *before[::-1][:5], *after[1:3]], str(found.lastgroup).rstrip("_")
 
 
 def _keys(text: str) -> Iterator[tuple[str, bool]]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextvars
 import os
 import sys
 from types import MethodType, ModuleType, TracebackType
@@ -39,6 +40,8 @@ from .writes import Write, guarded, is_blank, of_attribute, of_global, writes_in
 _VALUE, _KEYED, _ASIDE = range(3)
 _MOST_NODES = 400
 _BY_KEY = ("pop", "remove", "index", "move_to_end")
+# These tell of an absent file by giving nothing.
+_LISTINGS = ("glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk", "which")
 _VIEWS = ("values", "items", "keys", "copy")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -189,6 +192,8 @@ class Provenance:
         if inner := inside(peek(node.func, view), view, self._sources):
             self._is_of_arguments = False
             self._assigned(writes_in(inner.scope).get("return", []), inner, use)
+        elif called(node) in _LISTINGS:
+            self._blame(f"the files that `{called(node)}` looks for", use)
         elif on and called(node) in ("get", "pop") and node.args:
             is_missed = self.is_of_none and all(map(is_blank, node.args[1:])) and use != _ASIDE
             found = item(peek(on, view), peek(node.args[0], view))
@@ -300,6 +305,8 @@ class Provenance:
     def _is_placeholder(self, value: Any, any_kind: bool = False) -> bool:
         if value is None or value is ABSENT:
             return True
+        if type(value) is contextvars.ContextVar:
+            return value not in contextvars.copy_context()
         if any_kind:
             return is_empty(value) or is_zero(value)
         if self.is_of_none:
