@@ -42,13 +42,13 @@ def llm_sandbox(image, folder, runs, script):
             assert "ZeroDivisionError" in session.run(script).stderr
 
 
-def prooftier(folder):
+def prooftier(folder, *flags):
     expect = {"raises": "ZeroDivisionError"}
     findings = [
         {"path": "stats.py", "line": 2, "title": "Divides by zero", "probe": {"script": script, "expect": expect}}
         for script in PROBES
     ]
-    words = ["prooftier", "check", "-", "--repo", folder, "--image", IMAGE, "--format", "json"]
+    words = ["prooftier", "check", "-", "--repo", folder, "--sandbox", "docker", "--format", "json", *flags]
     done = subprocess.run(words, input=json.dumps(findings), capture_output=True, text=True, check=True)
     assert [finding["tier"] for finding in json.loads(done.stdout)["findings"]] == ["REPRODUCED"] * len(PROBES)
 
@@ -74,9 +74,11 @@ def main():
             "docker run of an empty program, one at a time": partial(each, bare_container, 1),
             "docker run of an empty program": partial(each, bare_container),
             "prooftier check, four runs a probe": partial(prooftier, folder),
+            "the same with --image": partial(prooftier, folder, "--image", IMAGE),
             "llm-sandbox, one run a probe": partial(each, partial(llm_sandbox, image.id, folder, 1)),
             "llm-sandbox, four runs a probe": partial(each, partial(llm_sandbox, image.id, folder, 4)),
         }
+        Path(folder, ".python-version").write_text("3.11")  # As in the image.
         prooftier(folder)  # The source goes into its volume once.
         rounds = [[seconds(work) for work in contenders.values()] for _ in range(ROUNDS)]
     print(f"{len(PROBES)} probes, {PROBES_AT_ONCE} at once; the median of {ROUNDS} rounds")

@@ -133,4 +133,10 @@ def _show(error: BaseException) -> None:
     below_harness = error.__traceback__
     while below_harness and below_harness.tb_frame.f_code.co_filename.startswith("<prooftier "):
         below_harness = below_harness.tb_next
+    # From 3.13 on, the usual printer takes twice a short run's time to import. Without it, Python uses a plain one.
+    is_plain = not (hasattr(error, "exceptions") or hasattr(error, "__notes__") or "traceback" in sys.modules)
+    if is_plain and sys.excepthook is sys.__excepthook__:
+        sys.modules["traceback"] = None  # type: ignore[assignment]
     sys.excepthook(type(error), error.with_traceback(below_harness), below_harness)
+    if is_plain:
+        sys.modules.pop("traceback", None)
