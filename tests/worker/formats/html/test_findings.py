@@ -40,7 +40,12 @@ def test_a_reproduced_finding_shows_its_code_probe_and_every_control(whole):
 
 def test_findings_that_fell_short_say_why(whole):
     expected = {
-        "negative": ["Attempt that earned nothing", "Run 1 printed 0.0", "Open question The probe did not show it."],
+        "negative": [
+            "Attempt that earned nothing",
+            "Runs 1 to 3 printed 0.0",
+            "aggregated contradicted",
+            "Open question The probe did not show it.",
+        ],
         "cents": ["Quoted by the reviewer", "Nearest code shop/cart.py:7"],
         "vague": ["suppressed under_threshold", "0.23, under the threshold of 0.35"],
         "unused": ["Quote refuted", "used at line 14"],

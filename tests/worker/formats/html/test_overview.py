@@ -59,12 +59,12 @@ def test_the_chart_accounts_for_every_finding_by_tier(whole, varied):
     counts = varied["summary"]["counts"]
     assert table.pop("received") == [*reversed(counts["by_tier"].values()), counts["received"]]
     assert {name: row[-1] for name, row in table.items()} == counts["by_disposition"]
-    assert table["posted"] == [2, 1, 4, 1, 8]
+    assert table["posted"] == [2, 1, 3, 1, 7]
     ends = whole.eval_on_selector_all(
         "#chart svg", "all => all.map(bar => [bar.getBBox().x, bar.getBBox().width].map(x => x / bar.clientWidth))"
     )
     in_findings = [[round(share * 17) for share in bar] for bar in ends]
-    assert in_findings == [[0, 17], [15, 2], [12, 3], [10, 2], [8, 2], [0, 8]]
+    assert in_findings == [[0, 17], [15, 2], [12, 3], [10, 2], [7, 3], [0, 7]]
 
 
 def test_hot_spots_gone_findings_and_receipts_are_named(whole, varied):
