@@ -11,7 +11,7 @@ from sandbox.backends.interface import MOUNT
 from sandbox.environments.files import leads_out, upwards, within
 from sandbox.fault import Fault, brief
 from sandbox.probe import Probe
-from sandbox.run import Run
+from sandbox.run import Raised, Run
 from sandbox.tree import ABSENT, IGNORED, LFS, SUBMODULE, Tree
 
 _REMEDIES = {
@@ -39,7 +39,7 @@ def lacking(path: str, what: str) -> Fault:
 
 def check_set_up(run: Run) -> None:
     """Raises `Fault` if the run lacked a system library, or files that a package generates or fetches."""
-    for raised in filter(None, (run.raised, run.caught, *run.passed_over)):
+    for raised in _every_exception(run):
         if not raised.by_probe and (found := _NOT_SET_UP.search(raised.message[:_MOST_CHARACTERS])):
             said = brief(re.sub("[\"'`]", "", found[0]))
             reason = f"The sandbox lacks something that a real machine would have been set up with ({said})"
@@ -48,7 +48,7 @@ def check_set_up(run: Run) -> None:
 
 def ignored_and_missed(tree: Tree, probe: Probe, run: Run) -> str | None:
     """A path that the probe itself names is one that it chose to be missing."""
-    raised = filter(None, (run.raised, run.caught, *run.passed_over))
+    raised = _every_exception(run)
     said = "\n".join([*(each.message for each in raised), run.returned or "", run.stdout.text, run.stderr.text])
     if "such file or directory" not in said:
         return None
@@ -57,6 +57,10 @@ def ignored_and_missed(tree: Tree, probe: Probe, run: Run) -> str | None:
         if not leads_out(path) and posixpath.basename(path) not in repr(probe.form) and _is_ignored(tree, path):
             return path
     return None
+
+
+def _every_exception(run: Run) -> list[Raised]:
+    return [each for each in (run.raised, run.caught, *run.passed_over) if each]
 
 
 def _is_ignored(tree: Tree, path: str) -> bool:

@@ -152,8 +152,8 @@ class _Attempt:
         raised = (each for run in self.runs for each in (run.raised, run.caught) if each)
         missing = next((each.detail for each in raised if each.excuse == "import"), None)
         contradicts = self.place.side == "RIGHT" and len(self.runs) == len(RUN_SEEDS) and self._all_did_right()
-        ended = Reproduction(outcome, code, reason, self.place, self.probe, False, *seen, *compared)
-        return replace(ended, missing=missing, contradicts=contradicts)
+        ruled = outcome, code, reason, self.place, self.probe
+        return Reproduction(*ruled, False, *seen, *compared, missing=missing, contradicts=contradicts)
 
     def _all_did_right(self) -> bool:
         return all(did_right(self.probe, run) and not hindered(self.probe.expect, run) for run in self.runs)

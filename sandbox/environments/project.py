@@ -57,9 +57,8 @@ class Project:
 
     def only_adds_to(self, base: "Project") -> bool:
         """Whatever a lock file's format, a package that is moved to another version takes a version number away."""
-        return base.declared().items() <= self.declared().items() and not Counter(
-            _VERSION.findall(repr(base))
-        ) - Counter(_VERSION.findall(repr(self)))
+        taken_away = Counter(_VERSION.findall(repr(base))) - Counter(_VERSION.findall(repr(self)))
+        return not taken_away and base.declared().items() <= self.declared().items()
 
 
 class Ecosystem(Protocol):

@@ -32,6 +32,8 @@ class Ruling:
     severity: Severity
     # The challenger's.
     opinion: Witness | None
+    # The run of its own probe in which the code did right. Any proof or receipt outweighs that.
+    contradiction: Witness | None
     score: Score = field(init=False)
     # The rules that raised its severity, in order.
     raised_by: list[Reasoned] = field(default_factory=list)
@@ -52,7 +54,11 @@ class Ruling:
         specialist = specialist and specialist.strip().casefold()
         # Most cases have only their grounding's witness, and are spared the search.
         opinion = opinion_on(case) if len(case.witnesses) > 1 else None
-        return cls(case, reproduction, tier, fingerprint, kinds, area, specialist, severity_of(finding), opinion)
+        contradiction = None
+        if reproduction["outcome"] != "not_run" and tier in ("MODEL", "GROUNDED"):
+            contradiction = next((seen for seen in case.witnesses if seen.evidence.get("contradicts")), None)
+        severity = severity_of(finding)
+        return cls(case, reproduction, tier, fingerprint, kinds, area, specialist, severity, opinion, contradiction)
 
     @property
     def is_raised(self) -> bool:
@@ -64,13 +70,6 @@ class Ruling:
         """It matters, and it came with a probe that has not proved it."""
         tried = self.case.finding.probe is not None or self.reproduction["outcome"] != "not_run"
         return tried and self.severity != "info" and self.tier in ("MODEL", "GROUNDED") and self.case.stands
-
-    @property
-    def contradiction(self) -> Witness | None:
-        """The run of its own probe in which the code did right. Any proof or receipt outweighs that."""
-        if self.reproduction["outcome"] == "not_run" or self.tier not in ("MODEL", "GROUNDED"):
-            return None
-        return next((seen for seen in self.case.witnesses if seen.evidence.get("contradicts")), None)
 
     @property
     def is_challenged_away(self) -> bool:

@@ -124,12 +124,10 @@ class _Round:
 
     def _kept_to_lock(self) -> bool:
         """A manager refuses a lock file that it would merely write in a newer format."""
+        if self._missing or not self._is_locked:
+            return False
         after = self._builder.read(f"{_ROOT}/{self._project.source}")
-        return (
-            self._is_locked
-            and not self._missing
-            and set(_RELEASE.findall(after)) == set(_RELEASE.findall(self._lock()))
-        )
+        return set(_RELEASE.findall(after)) == set(_RELEASE.findall(self._lock()))
 
     def _leave_out_addresses(self) -> None:
         """The gate would refuse them, and then the manager would install nothing."""

@@ -14,15 +14,14 @@ function note(name, value = true) {
   writeSync(descriptor, `${job.token}${stringify([name, value])}\n`);
 }
 
-function noteOnce(name, value) {
-  if (!noted.has(name)) note(name, value);
-  noted.add(name);
+function noteOnce(name, value, key = name) {
+  if (!noted.has(key)) note(name, value);
+  noted.add(key);
 }
 
 // Code may catch the error, and go on without the package.
 function noteNotFound(specifier) {
-  if (!noted.has(`not found ${specifier}`) && /^@?\w/.test(specifier)) note('not_found', specifier);
-  noted.add(`not found ${specifier}`);
+  if (/^@?\w/.test(specifier)) noteOnce('not_found', specifier, `not found ${specifier}`);
 }
 
 // The probe cannot be judged. Nothing is thrown, since the probe or the repository could catch that.

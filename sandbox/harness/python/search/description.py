@@ -14,7 +14,7 @@ from typing import Any
 
 from ..syntax import span
 from ..tracebacks import message
-from .operations import UNSEEN, failed, is_empty, is_zero, view_of
+from .operations import UNSEEN, View, failed, is_empty, is_zero, view_of
 from .plan import Plan
 from .provenance import Provenance
 from .units import last_name, names_in
@@ -121,26 +121,23 @@ class Description:
             if key in self._constants or (key not in variables and (is_quoted or written))
         ]
 
-    def _is_in_expression(self, entries: tuple[TracebackType, ...]) -> bool:
+    def _failures(self, entries: tuple[TracebackType, ...]) -> Iterator[tuple[View, list[ast.AST]]]:
+        """What was running in each frame."""
         for count, entry in enumerate(entries, 1):
             if view := view_of(entries[:count], self._plan.sources):
-                for node in failed(entry, view):
-                    if any(node in ast.walk(named) or named in ast.walk(node) for named in self._expressions):
-                        return True
-        return False
+                yield view, failed(entry, view)
+
+    def _is_in_expression(self, entries: tuple[TracebackType, ...]) -> bool:
+        running = (node for _, nodes in self._failures(entries) for node in nodes)
+        return any(
+            node in ast.walk(named) or named in ast.walk(node) for node in running for named in self._expressions
+        )
 
     def _guards(self, entries: tuple[TracebackType, ...]) -> Iterator[str]:
         """What decided that the failing lines ran, as `mode` does in "when mode is fast"."""
-        for count, entry in enumerate(entries, 1):
-            if view := view_of(entries[:count], self._plan.sources):
-                nodes = failed(entry, view)
-                yield from (
-                    name
-                    for one, tests in guarded(view.scope)
-                    if one in nodes
-                    for test in tests
-                    for name in names_in(test)
-                )
+        for view, nodes in self._failures(entries):
+            tests = (test for one, guards in guarded(view.scope) if one in nodes for test in guards)
+            yield from (name for test in tests for name in names_in(test))
 
 
 def _bare(code: str) -> str:

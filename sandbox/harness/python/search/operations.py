@@ -44,8 +44,7 @@ def view_of(entries: tuple[TracebackType, ...], sources: Sources) -> View | None
     frame, own = entries[-1].tb_frame, dict(entries[-1].tb_frame.f_locals)
     if not (unit := sources.unit(frame.f_code.co_filename)):
         return None
-    around = [scope for scope in unit.scopes[1:] if scope.is_function and entries[-1].tb_lineno in span(scope.node)]
-    scope = around[-1] if around else unit.top
+    scope = unit.function_at(entries[-1].tb_lineno) or unit.top
     # A comprehension or a lambda may have a frame of its own, within that of its function.
     while entries[1:] and entries[-1].tb_frame.f_code.co_name.startswith("<"):
         entries = entries[:-1]
@@ -158,8 +157,7 @@ def inside(function: Any, view: View, sources: Sources | None = None) -> View | 
     unit = sources.unit(code.co_filename) if sources else view.scope.unit
     if not unit or unit.file != code.co_filename:
         return None
-    alike = (scope for scope in unit.scopes if scope.is_function and scope.node.name == code.co_name)
-    scope = next((scope for scope in alike if scope.node.end_lineno >= code.co_firstlineno), None)
+    scope = unit.function_of(code)
     return View(scope, dict(zip(code.co_varnames, holder)), function.__globals__) if scope else None
 
 

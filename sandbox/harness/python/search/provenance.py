@@ -92,7 +92,7 @@ class Provenance:
         if node is None or (node, use) in self._seen or len(self._seen) > _MOST_NODES:
             return
         self._seen.add((node, use))
-        plain = _ASIDE if use == _ASIDE else _VALUE
+        plain = _plain(use)
         if self._reads_environment(node, view, use):
             return
         if isinstance(node, ast.Name):
@@ -159,7 +159,7 @@ class Provenance:
 
     def _assigned(self, writes: list[Write], view: View, use: int) -> None:
         """For a local variable, or what a function returned."""
-        plain, ran = _ASIDE if use == _ASIDE else _VALUE, [write for write in writes if self._when(write)]
+        plain, ran = _plain(use), [write for write in writes if self._when(write)]
         for write in ran or writes:
             self._is_of_arguments &= not is_blank(write.value)
             self._follow(write.value, view, use if write.kind == "set" else plain)
@@ -188,7 +188,7 @@ class Provenance:
                 self._follow(part, caller, use)
 
     def _call(self, node: ast.Call, view: View, use: int) -> None:
-        plain, on = _ASIDE if use == _ASIDE else _VALUE, getattr(node.func, "value", None)
+        plain, on = _plain(use), getattr(node.func, "value", None)
         if inner := inside(peek(node.func, view), view, self._sources):
             self._is_of_arguments = False
             self._assigned(writes_in(inner.scope).get("return", []), inner, use)
@@ -212,7 +212,7 @@ class Provenance:
                 if adders and not any(map(self._when, adders)):
                     self._blame(f"`{ast.unparse(holder)}[{key.value!r}]`", use)
         self._follow(holder, view, use)
-        self._follow(key, view, _ASIDE if use == _ASIDE else _VALUE)
+        self._follow(key, view, _plain(use))
 
     def _writes(self, node: ast.AST, view: View) -> list[Write]:
         if isinstance(node, ast.Name):
@@ -285,7 +285,7 @@ class Provenance:
         for write in [last] if last else [write for write in sets if write.is_initial]:
             shared = vars(sys.modules.get(write.scope.unit.module, builtins))
             own = {"self": holder} if write.scope.owner else {}
-            self._follow(write.value, View(write.scope, own, shared), _ASIDE if use == _ASIDE else _VALUE)
+            self._follow(write.value, View(write.scope, own, shared), _plain(use))
             if not last and isinstance(write.value, ast.Call) and self._tracer.absences.on_import:
                 self._blame(f"the file `{self._tracer.absences.on_import[0]}`", use)
         # The failing line began, but assigned nothing.
@@ -328,3 +328,8 @@ def _class_of(holder: Any) -> Any:
 
 def _is_parameter(name: str, scope: Scope) -> bool:
     return any(binding.kind == "parameter" for binding in scope.bindings.get(name, ()))
+
+
+def _plain(use: int) -> int:
+    """For a part of the value, which is not itself the collection in which a key was missed."""
+    return _ASIDE if use == _ASIDE else _VALUE

@@ -100,12 +100,11 @@ class Purpose:
         if leads_to_cited and is_method and set(names) & set(_PROTOCOLS.get(code.co_name, ())):
             return f"that is how `{code.co_name}` is meant to answer"
         unit = self._plan.sources.unit(code.co_filename)
-        around = [scope for scope in unit.scopes[1:] if scope.is_function and line in span(scope.node)] if unit else []
-        if not around:
+        if not (function := unit and unit.function_at(line)):
             return ""
-        if _mentions(ast.get_docstring(around[-1].node) or "", names):
-            return f"`{around[-1].node.name}` documents it"
-        return _by_statement(around[-1], entry, names, where, self._plan.sources.root)
+        if _mentions(ast.get_docstring(function.node) or "", names):
+            return f"`{function.node.name}` documents it"
+        return _by_statement(function, entry, names, where, self._plan.sources.root)
 
 
 def _operation(entry: TracebackType) -> str:

@@ -94,8 +94,7 @@ class Sources:
         code = getattr(function, "__code__", None)
         if not code or not (unit := self.unit(code.co_filename)):
             return None
-        alike = (scope for scope in unit.scopes if scope.is_function and scope.node.name == code.co_name)
-        return next((scope for scope in alike if scope.node.end_lineno >= code.co_firstlineno), None)
+        return unit.function_of(code)
 
     def module(self, name: str) -> ModuleType | None:
         """Imports it if it is the repository's code, or the standard library's."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
+from types import CodeType
 from typing import Any, NamedTuple
 
-from ..syntax import FUNCTIONS, called
+from ..syntax import FUNCTIONS, called, span
 
 _EXPECTS_FAILURE = re.compile(r"(?i)raises|xfail|expectedFailure|suppress|throws|assert_?(?:fail|error|invalid)")
 _OPERATORS = {
@@ -75,6 +76,14 @@ class Unit:
 
     def calls(self, name: str) -> list[Site]:
         return [site for each in (name, *sorted(self.aliases.get(name, ()))) for site in self.sites.get(each, ())]
+
+    def function_at(self, line: int) -> Scope | None:
+        """The innermost."""
+        return next((each for each in reversed(self.scopes) if each.is_function and line in span(each.node)), None)
+
+    def function_of(self, code: CodeType) -> Scope | None:
+        alike = (scope for scope in self.scopes if scope.is_function and scope.node.name == code.co_name)
+        return next((scope for scope in alike if scope.node.end_lineno >= code.co_firstlineno), None)
 
     def _visit_all(self, nodes: Any, scope: Scope, expects: tuple[str, ...] | None) -> None:
         for node in nodes:
